@@ -1,0 +1,138 @@
+"""Run Hornbeam and z3 side by side on the problems that a cases.tsv lists.
+
+Prints solved, wrong and PAR-2 for each family. Every Hornbeam answer is replayed with
+`hornbeam check`; one that does not replay counts as wrong.
+"""
+
+import argparse
+import csv
+import json
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+SCRIPTS = Path(sysconfig.get_path("scripts"))
+HORNBEAM = [sys.executable, "-m", "hornbeam"]
+PEERS = {"z3-default": [], "z3-global": ["fp.spacer.global=true"]}
+
+
+def timed(command, limit):
+    start = time.perf_counter()
+    try:
+        output = subprocess.run(command, capture_output=True, text=True, timeout=limit).stdout
+    except subprocess.TimeoutExpired:
+        output = ""
+    return output.partition("\n")[0].strip(), time.perf_counter() - start
+
+
+def run(solver, path, options):
+    checked = True
+    if solver in PEERS:
+        word, seconds = timed([SCRIPTS / "z3", *PEERS[solver], path], options.timeout)
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            certificate = Path(folder, "certificate.json")
+            command = [*HORNBEAM, "solve", path, "--jobs", str(options.jobs), "--certificate", certificate]
+            command += ["--timeout", str(options.timeout)]
+            if solver.startswith("without:"):
+                command += ["--strategies", ",".join(strategies_without(solver))]
+            word, seconds = timed(command, options.timeout + 2)
+            if word in ("sat", "unsat"):
+                replay = subprocess.run([*HORNBEAM, "check", path, certificate], capture_output=True)
+                checked = replay.returncode == 0
+    words = ("unsat", "sat") if "(query " in path.read_text() else ("sat", "unsat")
+    answer = dict(zip(words, ("safe", "unsafe"), strict=True)).get(word, "unknown")
+    return {"answer": answer if seconds <= options.timeout else "unknown", "seconds": seconds, "checked": checked}
+
+
+def strategies_without(solver):
+    from hornbeam.search import STRATEGY_NAMES
+
+    left_out = solver.removeprefix("without:").split("+")
+    return [name for name in STRATEGY_NAMES if name not in left_out]
+
+
+def outcome(case, result):
+    if result["answer"] == "unknown":
+        return "unsolved"
+    label = case["expected"].removesuffix("-or-unknown")
+    return "solved" if result["checked"] and label in (result["answer"], "unknown") else "wrong"
+
+
+def add_best_of_z3(results, cases):
+    for case in cases:
+        runs = [results[peer][case["file"]] for peer in PEERS]
+        best = min(runs, key=lambda result: (outcome(case, result) != "solved", result["seconds"]))
+        results.setdefault("z3", {})[case["file"]] = best
+
+
+def print_table(results, cases, solvers, timeout):
+    print("| family | problems |", " | ".join(f"{name}: solved | wrong | PAR-2" for name in solvers), "|")
+    print("|---" * (2 + 3 * len(solvers)) + "|")
+    for family in [*dict.fromkeys(case["family"] for case in cases), "all"]:
+        members = [case for case in cases if family in ("all", case["family"])]
+        cells = [family, len(members)]
+        for solver in solvers:
+            runs = [results[solver][case["file"]] for case in members]
+            outcomes = list(map(outcome, members, runs))
+            par2 = sum(r["seconds"] if o == "solved" else 2 * timeout for r, o in zip(runs, outcomes, strict=True))
+            cells += [outcomes.count("solved"), outcomes.count("wrong"), f"{par2:.0f}"]
+        print("|", " | ".join(map(str, cells)), "|")
+
+
+def plot(results, cases, solvers, path):
+    from matplotlib import pyplot
+
+    for solver in solvers:
+        runs = [(case, results[solver][case["file"]]) for case in cases]
+        times = sorted(result["seconds"] for case, result in runs if outcome(case, result) == "solved")
+        pyplot.step(times, range(1, len(times) + 1), where="post", label=solver)
+    pyplot.gca().set(xscale="log", xlabel="seconds for one problem", ylabel=f"problems solved, of {len(cases)}")
+    pyplot.grid(alpha=0.3)
+    pyplot.legend()
+    pyplot.savefig(path, dpi=110, bbox_inches="tight")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", type=Path)
+    parser.add_argument("--solvers", default="hornbeam,z3-default,z3-global", help="also without:STRATEGY[+STRATEGY]")
+    parser.add_argument("--families", help="comma-separated; default: all")
+    parser.add_argument("--skip", default="", help="families to leave out")
+    parser.add_argument("--timeout", type=float, default=10)
+    parser.add_argument("--jobs", type=int, default=1, help="passed to hornbeam solve")
+    parser.add_argument("--workers", type=int, default=1, help="problems run at once")
+    parser.add_argument("--results", type=Path, help="a JSON file that keeps runs; those in it are not repeated")
+    parser.add_argument("--plot", type=Path, help="write a cactus plot (needs matplotlib)")
+    options = parser.parse_args()
+
+    with options.cases.open(newline="") as table:
+        cases = [{"family": "cases", **row} for row in csv.DictReader(table, delimiter="\t")]
+    wanted = options.families.split(",") if options.families else [case["family"] for case in cases]
+    cases = [case for case in cases if case["family"] in wanted and case["family"] not in options.skip.split(",")]
+    solvers = options.solvers.split(",")
+    results = json.loads(options.results.read_text()) if options.results and options.results.exists() else {}
+    todo = [(s, case["file"]) for case in cases for s in solvers if case["file"] not in results.setdefault(s, {})]
+    with ThreadPoolExecutor(options.workers) as pool:
+        runs = pool.map(lambda job: run(job[0], options.cases.parent / job[1], options), todo)
+        for (solver, file), result in zip(todo, runs, strict=True):
+            results[solver][file] = result
+            if options.results:
+                options.results.write_text(json.dumps(results))
+    if set(PEERS) <= set(solvers):
+        add_best_of_z3(results, cases)
+        solvers[solvers.index("z3-global")] = "z3"
+    print_table(results, cases, solvers, options.timeout)
+    for case in cases:
+        if "hornbeam" in solvers and (verdict := outcome(case, results["hornbeam"][case["file"]])) != "solved":
+            print(verdict, case["file"], file=sys.stderr)
+    if options.plot:
+        plot(results, cases, solvers, options.plot)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+"""Where a quantifier is worth instantiating: at the values that make one of its reads meet another read."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from hornbeam.logic import terms as t
+from hornbeam.logic.terms import Term
+
+
+class Pattern(NamedTuple):
+    """A read of `array` at `sign * variable + offset`."""
+
+    array: Term
+    sign: int
+    offset: Term
+
+
+def base_arrays(array: Term) -> list[Term]:
+    """The array variables that a read of `array` can end up in."""
+    found: dict[Term, None] = {}
+    stack = [array]
+    while stack:
+        term = stack.pop()
+        if term not in found:
+            found[term] = None
+            stack += term.args[1:] if term.op == "ite" else term.args[:1]
+    return [term for term in found if term.op == "var" and t.is_array(term.sort)]
+
+
+def slope(term: Term, variable: Term) -> int | None:
+    """The coefficient of `variable` in `term`, or None if it does not occur linearly."""
+    if term is variable:
+        return 1
+    if variable not in t.free_variables(term):
+        return 0
+    if term.op == "+":
+        slopes = [slope(arg, variable) for arg in term.args]
+        return None if None in slopes else sum(filter(None, slopes))
+    if term.op == "*" and term.args[0].op == "const":
+        inner = slope(term.args[1], variable)
+        return None if inner is None else term.args[0].value * inner
+    return None
+
+
+@lru_cache(maxsize=4096)
+def triggers(quantifier: Term) -> list[tuple[list[Pattern], list[Term]]]:
+    """For each bound variable, its patterns, and the values at which a comparison or a write in the body turns."""
+    *bound, body = quantifier.args
+    parts = list(t.subterms(body))
+    hidden = {*bound, *(v for part in parts if part.op == "forall" for v in part.args[:-1])}
+    result = []
+    for variable in bound:
+
+        def solved(term: Term, variable: Term = variable) -> tuple[int, Term] | None:
+            sign, offset = slope(term, variable), t.substitute(term, {variable: t.ZERO})
+            return (sign, offset) if sign in (1, -1) and hidden.isdisjoint(t.free_variables(offset)) else None
+
+        patterns, gaps = [], []
+        for part in parts:
+            if part.op == "select" and (solution := solved(part.args[1])):
+                patterns += [Pattern(array, *solution) for array in base_arrays(part.args[0])]
+                writes = [write for write in t.subterms(part.args[0]) if write.op == "store"]
+                gaps += [part.args[1] - write.args[1] for write in writes]
+            elif part.op in ("<=", "=") and part.args[0].sort == t.INT:
+                gaps += [part.args[0] - part.args[1] + step for step in ((0, -1) if part.op == "<=" else (0,))]
+        edges = [-solution[0] * solution[1] for gap in gaps if (solution := solved(gap))]
+        result.append((list(dict.fromkeys(patterns)), list(dict.fromkeys(edges))))
+    return result

@@ -1,0 +1,97 @@
+"""Horn problems: relations, clauses, and interpretations of the relations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeAlias
+
+from hornbeam.logic.terms import BOOL, TRUE, Operand, Sort, SortError, Term, as_term, free_variables, substitute, var
+
+
+class Relation:
+    """An unknown predicate. Lemmas about it are terms over `parameters`, named by position."""
+
+    __slots__ = ("name", "parameters", "sorts")
+
+    def __init__(self, name: str, sorts: Iterable[Sort]) -> None:
+        self.name = name
+        self.sorts = tuple(sorts)
+        self.parameters = tuple(var(f"x!{position}", sort) for position, sort in enumerate(self.sorts))
+
+    def __call__(self, *args: Operand) -> Atom:
+        if len(args) != len(self.sorts):
+            raise SortError(f"{self.name} takes {len(self.sorts)} arguments, not {len(args)}")
+        return Atom(self, tuple(map(as_term, args, self.sorts)))
+
+    def __repr__(self) -> str:
+        return f"Relation({self.name!r}, {list(self.sorts)})"
+
+
+class Atom:
+    """A relation applied to terms."""
+
+    __slots__ = ("args", "relation")
+
+    def __init__(self, relation: Relation, args: Iterable[Term]) -> None:
+        self.relation = relation
+        self.args = tuple(args)
+
+    def instantiate(self, lemma: Term) -> Term:
+        """What `lemma`, a term over the relation's parameters, says of these arguments."""
+        return substitute(lemma, dict(zip(self.relation.parameters, self.args, strict=True)))
+
+    def __repr__(self) -> str:
+        return f"{self.relation.name}{list(self.args)}"
+
+
+class Clause:
+    """`body and constraint => head`, for all values of the variables. With no head it is a query."""
+
+    __slots__ = ("_variables", "body", "constraint", "head")
+
+    def __init__(self, body: Iterable[Atom] = (), constraint: Operand = TRUE, head: Atom | None = None) -> None:
+        self.body = tuple(body)
+        self.constraint = as_term(constraint, BOOL)
+        self.head = head
+        self._variables: tuple[Term, ...] | None = None
+
+    @property
+    def atoms(self) -> tuple[Atom, ...]:
+        return (*self.body, self.head) if self.head else self.body
+
+    @property
+    def terms(self) -> list[Term]:
+        """The constraint, then the arguments of each atom."""
+        return [self.constraint, *(arg for atom in self.atoms for arg in atom.args)]
+
+    @property
+    def variables(self) -> tuple[Term, ...]:
+        if self._variables is None:
+            self._variables = tuple(free_variables(*self.terms))
+        return self._variables
+
+    def with_terms(self, replacements: Sequence[Term]) -> Clause:
+        """This clause with others in the place of `terms`."""
+        rest = iter(replacements[1:])
+        atoms = [Atom(atom.relation, [next(rest) for _ in atom.args]) for atom in self.atoms]
+        return Clause(atoms[: len(self.body)], replacements[0], atoms[-1] if self.head else None)
+
+    def __repr__(self) -> str:
+        return f"{list(self.body)} and {self.constraint} => {self.head or 'false'}"
+
+
+class Problem:
+    """Clauses over relations. It is safe if some interpretation of the relations satisfies them all."""
+
+    __slots__ = ("clauses", "relations")
+
+    def __init__(self, clauses: Iterable[Clause], relations: Iterable[Relation] = ()) -> None:
+        self.clauses = tuple(clauses)
+        used = (atom.relation for clause in self.clauses for atom in clause.atoms)
+        self.relations = tuple(dict.fromkeys([*relations, *used]))
+        if len({relation.name for relation in self.relations}) != len(self.relations):
+            raise ValueError("two relations of one problem have the same name")
+
+
+Interpretation: TypeAlias = Mapping[Relation, Term]
+"""For each relation, a formula over its parameters."""

@@ -1,0 +1,21 @@
+"""How large an input may be."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+MAX_BYTES = 64 * 2**20
+MAX_NESTING = 20_000
+MAX_DIGITS = 4_000
+_RECURSION = 10 * MAX_NESTING
+
+
+@contextmanager
+def deep_recursion() -> Iterator[None]:
+    """Room for recursing over input nested up to the limit. Calls between Python functions use no C stack."""
+    before = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(before, _RECURSION))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(before)

@@ -1,0 +1,395 @@
+"""Sorts and terms.
+
+Terms are immutable and interned, so equal terms are one object and `is` compares them. The
+constructors check sorts and fold constants. Nothing here depends on a variable's name or on the
+order in which terms were made, which is what lets a certificate survive a renaming.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from typing import Any, TypeAlias
+from weakref import WeakValueDictionary
+
+Sort: TypeAlias = str
+"""A sort, spelled as in SMT-LIB."""
+
+INT: Sort = "Int"
+BOOL: Sort = "Bool"
+_ARRAY_PREFIX = "(Array Int "
+
+
+def array_of(element: Sort) -> Sort:
+    return f"{_ARRAY_PREFIX}{element})"
+
+
+def is_array(sort: Sort) -> bool:
+    return sort.startswith(_ARRAY_PREFIX)
+
+
+def element_of(sort: Sort) -> Sort:
+    if not is_array(sort):
+        raise SortError(f"expected an array, found {sort}")
+    return sort[len(_ARRAY_PREFIX) : -1]
+
+
+class SortError(TypeError):
+    """An operator was given an operand of the wrong sort."""
+
+
+class Term:
+    """An operator applied to arguments. `value` is a constant's value or a variable's name.
+
+    `+ - * <= < >= >` and `& | ~` build terms. `==` is identity: build an equation with `eq`.
+    """
+
+    __slots__ = ("__weakref__", "args", "op", "sort", "value")
+    op: str
+    args: tuple[Term, ...]
+    sort: Sort
+    value: Any
+
+    def __add__(self, other: Operand) -> Term:
+        return add(self, other)
+
+    def __radd__(self, other: Operand) -> Term:
+        return add(other, self)
+
+    def __sub__(self, other: Operand) -> Term:
+        return add(self, mul(-1, other))
+
+    def __rsub__(self, other: Operand) -> Term:
+        return add(other, -self)
+
+    def __mul__(self, other: Operand) -> Term:
+        return mul(self, other)
+
+    def __rmul__(self, other: Operand) -> Term:
+        return mul(other, self)
+
+    def __neg__(self) -> Term:
+        return mul(-1, self)
+
+    def __le__(self, other: Operand) -> Term:
+        return le(self, other)
+
+    def __ge__(self, other: Operand) -> Term:
+        return le(other, self)
+
+    def __lt__(self, other: Operand) -> Term:
+        return not_(le(other, self))
+
+    def __gt__(self, other: Operand) -> Term:
+        return not_(le(self, other))
+
+    def __and__(self, other: Operand) -> Term:
+        return and_(self, other)
+
+    def __or__(self, other: Operand) -> Term:
+        return or_(self, other)
+
+    def __invert__(self) -> Term:
+        return not_(self)
+
+    def __bool__(self) -> bool:
+        raise TypeError("a term has no truth value: use & | ~ for and, or, not, and do not chain comparisons")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return make, (self.op, self.args, self.sort, self.value)
+
+    def __repr__(self) -> str:
+        from hornbeam.logic.writer import term_text
+
+        return term_text(self)
+
+
+Operand: TypeAlias = Term | int
+_interned: WeakValueDictionary[tuple[Any, ...], Term] = WeakValueDictionary()
+
+
+def make(op: str, args: tuple[Term, ...], sort: Sort, value: Any = None) -> Term:
+    """The term with exactly these parts, unchecked and unsimplified."""
+    key = (op, args, sort, value)
+    term = _interned.get(key)
+    if term is None:
+        term = Term()
+        term.op, term.args, term.sort, term.value = key
+        _interned[key] = term
+    return term
+
+
+TRUE = make("const", (), BOOL, True)
+FALSE = make("const", (), BOOL, False)
+
+
+def var(name: str, sort: Sort = INT) -> Term:
+    return make("var", (), sort, name)
+
+
+def const(value: int) -> Term:
+    if isinstance(value, bool):
+        return TRUE if value else FALSE
+    if not isinstance(value, int):
+        raise SortError(f"expected a term, an int or a bool, found {type(value).__name__}")
+    return make("const", (), INT, value)
+
+
+ZERO, ONE = const(0), const(1)
+
+
+def as_term(operand: Operand, sort: Sort | None = None) -> Term:
+    term = operand if isinstance(operand, Term) else const(operand)
+    if sort is not None and term.sort != sort:
+        raise SortError(f"expected {sort}, found {term.sort}")
+    return term
+
+
+def add(*operands: Operand) -> Term:
+    parts: list[Term] = []
+    total = 0
+    for operand in operands:
+        term = as_term(operand, INT)
+        for part in term.args if term.op == "+" and len(term.args) < 8 else (term,):
+            if part.op == "const":
+                total += part.value
+            else:
+                parts.append(part)
+    if total or not parts:
+        parts.append(const(total))
+    return parts[0] if len(parts) == 1 else make("+", tuple(parts), INT)
+
+
+def mul(left: Operand, right: Operand) -> Term:
+    a, b = as_term(left, INT), as_term(right, INT)
+    if b.op == "const":
+        a, b = b, a
+    if a.op == "const":
+        if b.op == "const" or a is ZERO:
+            return const(a.value and a.value * b.value)
+        if a is ONE:
+            return b
+        if b.op == "*" and b.args[0].op == "const":
+            return mul(a.value * b.args[0].value, b.args[1])
+    return make("*", (a, b), INT)
+
+
+def euclidean_divmod(dividend: int, divisor: int) -> tuple[int, int]:
+    """SMT-LIB's division: the remainder is never negative."""
+    remainder = dividend % abs(divisor)
+    return (dividend - remainder) // divisor, remainder
+
+
+def div(left: Operand, right: Operand) -> Term:
+    a, b = as_term(left, INT), as_term(right, INT)
+    if a.op == b.op == "const" and b.value:
+        return const(euclidean_divmod(a.value, b.value)[0])
+    return a if b is ONE else make("div", (a, b), INT)
+
+
+def mod(left: Operand, right: Operand) -> Term:
+    a, b = as_term(left, INT), as_term(right, INT)
+    if a.op == b.op == "const" and b.value:
+        return const(euclidean_divmod(a.value, b.value)[1])
+    return ZERO if b is ONE else make("mod", (a, b), INT)
+
+
+def le(left: Operand, right: Operand) -> Term:
+    a, b = as_term(left, INT), as_term(right, INT)
+    if a.op == b.op == "const":
+        return const(a.value <= b.value)
+    return TRUE if a is b else make("<=", (a, b), BOOL)
+
+
+def eq(left: Operand, right: Operand) -> Term:
+    a = as_term(left)
+    b = as_term(right, a.sort)
+    if a is b or a.op == b.op == "const":
+        return const(a is b)
+    if a.op == "const":
+        a, b = b, a
+    if b.op == "const" and b.sort == BOOL:
+        return a if b.value else not_(a)
+    return make("=", (a, b), BOOL)
+
+
+def not_(operand: Operand) -> Term:
+    term = as_term(operand, BOOL)
+    if term.op == "const":
+        return const(not term.value)
+    return term.args[0] if term.op == "not" else make("not", (term,), BOOL)
+
+
+def _junction(op: str, neutral: Term, absorbing: Term, operands: Iterable[Operand]) -> Term:
+    parts: dict[Term, None] = {}
+    for operand in operands:
+        term = as_term(operand, BOOL)
+        if term is absorbing:
+            return absorbing
+        # Only short ones are flattened, so that a long chain of nested ones stays linear in size.
+        if term.op == op and len(term.args) < 32:
+            parts.update(dict.fromkeys(term.args))
+        elif term is not neutral:
+            parts[term] = None
+    if len(parts) < 2:
+        return next(iter(parts), neutral)
+    for part in parts:
+        if part.op == "not" and part.args[0] in parts:
+            return absorbing
+    return make(op, tuple(parts), BOOL)
+
+
+def and_(*operands: Operand) -> Term:
+    return _junction("and", TRUE, FALSE, operands)
+
+
+def or_(*operands: Operand) -> Term:
+    return _junction("or", FALSE, TRUE, operands)
+
+
+def implies(premise: Operand, conclusion: Operand) -> Term:
+    return or_(not_(premise), conclusion)
+
+
+def ite(condition: Operand, then: Operand, otherwise: Operand) -> Term:
+    c, a = as_term(condition, BOOL), as_term(then)
+    b = as_term(otherwise, a.sort)
+    if c.op == "const" or a is b:
+        return b if c is FALSE else a
+    if a.sort == BOOL and a.op == "const":
+        return or_(c, b) if a.value else and_(not_(c), b)
+    if a.sort == BOOL and b.op == "const":
+        return implies(c, a) if b.value else and_(c, a)
+    return make("ite", (c, a, b), a.sort)
+
+
+def select(array: Term, index: Operand) -> Term:
+    at, sort = as_term(index, INT), element_of(array.sort)
+    while array.op == "store" and array.args[1] is not at and array.args[1].op == at.op == "const":
+        array = array.args[0]
+    if array.op == "const-array" or (array.op == "store" and array.args[1] is at):
+        return array.args[-1]
+    return make("select", (array, at), sort)
+
+
+def store(array: Term, index: Operand, value: Operand) -> Term:
+    return make("store", (array, as_term(index, INT), as_term(value, element_of(array.sort))), array.sort)
+
+
+def const_array(value: Operand) -> Term:
+    term = as_term(value)
+    return make("const-array", (term,), array_of(term.sort))
+
+
+def forall(variables: Iterable[Term], body: Operand) -> Term:
+    """Its arguments are the bound variables, then the body."""
+    term = as_term(body, BOOL)
+    free = free_variables(term)
+    bound = [variable for variable in dict.fromkeys(variables) if variable in free]
+    return make("forall", (*bound, term), BOOL) if bound else term
+
+
+def exists(variables: Iterable[Term], body: Operand) -> Term:
+    return not_(forall(variables, not_(body)))
+
+
+_CONSTRUCTORS: dict[str, Callable[..., Term]] = {
+    "+": add, "*": mul, "div": div, "mod": mod, "<=": le, "=": eq, "not": not_, "and": and_, "or": or_,
+    "ite": ite, "select": select, "store": store, "const-array": const_array,
+    "forall": lambda *args: forall(args[:-1], args[-1]),
+}  # fmt: skip
+
+
+def rebuild(term: Term, args: Iterable[Term]) -> Term:
+    """The same operator on other arguments."""
+    new = tuple(args)
+    if new == term.args:
+        return term
+    constructor = _CONSTRUCTORS.get(term.op)
+    return constructor(*new) if constructor else make(term.op, new, term.sort, term.value)
+
+
+def subterms(*roots: Term, known: Container[Term] = (), into_quantifiers: bool = True) -> Iterator[Term]:
+    """Each subterm once, arguments first and left to right, without entering the `known` ones."""
+    seen: set[Term] = set()
+    stack: list[tuple[Term | None, Iterator[Term]]] = [(None, iter(roots))]
+    while stack:
+        for term in stack[-1][1]:
+            if term in seen or term in known:
+                continue
+            seen.add(term)
+            if term.args and (into_quantifiers or term.op != "forall"):
+                stack.append((term, iter(term.args)))
+                break
+            yield term
+        else:
+            finished = stack.pop()[0]
+            if finished is not None:
+                yield finished
+
+
+def free_variables(*roots: Term) -> dict[Term, None]:
+    """The free variables, as an ordered set in order of first occurrence."""
+    found: dict[Term, None] = {}
+    for term in subterms(*roots, into_quantifiers=False):
+        if term.op == "var":
+            found[term] = None
+        elif term.op == "forall":
+            found.update((v, None) for v in free_variables(term.args[-1]) if v not in term.args[:-1])
+    return found
+
+
+def fresh_variable(like: Term, taken: Container[Term]) -> Term:
+    while like in taken:
+        like = var(like.value + "'", like.sort)
+    return like
+
+
+def substitute_all(roots: Iterable[Term], mapping: Mapping[Term, Term]) -> list[Term]:
+    """Replace the keys of `mapping` by its values, all at once and without capture."""
+    roots = list(roots)
+    done = dict(mapping)
+    for term in subterms(*roots, known=mapping, into_quantifiers=False):
+        if term.op == "forall":
+            done[term] = _substitute_under_binder(term, mapping)
+        else:
+            done[term] = rebuild(term, [done[arg] for arg in term.args]) if term.args else term
+    return [done[root] for root in roots]
+
+
+def substitute(term: Term, mapping: Mapping[Term, Term]) -> Term:
+    return substitute_all((term,), mapping)[0]
+
+
+def _substitute_under_binder(quantified: Term, mapping: Mapping[Term, Term]) -> Term:
+    *bound, body = quantified.args
+    inner = {
+        part: mapping[part]
+        for part in subterms(body)
+        if part in mapping and not any(variable in bound for variable in free_variables(part))
+    }
+    incoming = free_variables(*inner.values())
+    taken = {*incoming, *bound, *free_variables(body)}
+    for position, variable in enumerate(bound):
+        if variable in incoming:
+            inner[variable] = bound[position] = fresh_variable(variable, taken)
+            taken.add(bound[position])
+    return forall(bound, substitute(body, inner))
+
+
+def conjuncts(*formulas: Term) -> list[Term]:
+    """The parts whose conjunction is that of `formulas`."""
+    found: dict[Term, None] = {}
+    seen: set[Term] = set()
+    stack = list(reversed(formulas))
+    while stack:
+        term = stack.pop()
+        if term in seen:
+            continue
+        seen.add(term)
+        if term.op == "and":
+            stack.extend(reversed(term.args))
+        elif term.op == "not" and term.args[0].op == "or":
+            stack.extend(not_(arg) for arg in reversed(term.args[0].args))
+        elif term is not TRUE:
+            found[term] = None
+    return list(found)
