@@ -1,0 +1,56 @@
+"""Terms as Python functions, for running clauses many times."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from hornbeam.logic import terms as t
+from hornbeam.logic.evaluation import OPERATIONS, Value
+from hornbeam.logic.terms import Term
+
+_INFIX = {"+": " + ", "*": " * ", "<=": " <= ", "=": " == ", "and": " and ", "or": " or "}
+_HELPERS = {
+    # Any value will do for a division by zero: whatever a run finds, the kernel replays.
+    "div": lambda a, b: OPERATIONS["div"](a, b) if b else 0,
+    "mod": lambda a, b: a % abs(b) if b else 0,
+    "select": OPERATIONS["select"],
+    "store": OPERATIONS["store"],
+    "constarray": OPERATIONS["const-array"],
+}
+
+
+def compiled(inputs: Sequence[Term], outputs: Sequence[Term], guard: Term = t.TRUE) -> Callable[..., Any]:
+    """A function from the inputs' values to a tuple of the outputs', or to None where the guard fails.
+
+    The source holds only generated names and numbers, never a user's text. Quantifiers count as true.
+    """
+    names = {variable: f"v{n}" for n, variable in enumerate(inputs)}
+    lines = [f"def run({', '.join(f'v{n}' for n in range(len(inputs)))}):"]
+
+    def compute(*roots: Term) -> None:
+        for term in t.subterms(*roots, known=names, into_quantifiers=False):
+            if term.op in ("const", "forall"):
+                names[term] = "True" if term.op == "forall" else f"({term.value:#x})" if term.sort == t.INT else str(term.value)
+                continue
+            args = [names[arg] for arg in term.args]
+            if term.op in _INFIX:
+                code = _INFIX[term.op].join(args) if term.op != "+" or len(args) < 50 else f"sum([{', '.join(args)}])"
+            elif term.op == "not":
+                code = f"not {args[0]}"
+            elif term.op == "ite":
+                code = f"{args[1]} if {args[0]} else {args[2]}"
+            else:
+                code = f"{term.op.replace('-', '')}({', '.join(args)})"
+            names[term] = f"t{len(lines)}"
+            lines.append(f" {names[term]} = {code}")
+
+    for part in t.conjuncts(guard):
+        compute(part)
+        lines.append(f" if not {names[part]}: return None")
+    compute(*outputs)
+    lines.append(f" return ({''.join(names[output] + ',' for output in outputs)})")
+    scope: dict[str, Value] = dict(_HELPERS)
+    exec("\n".join(lines), scope)
+    function: Callable[..., Any] = scope["run"]
+    return function

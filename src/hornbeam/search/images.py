@@ -1,0 +1,89 @@
+"""Quantifier elimination, and what a clause makes of its body's states."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator
+
+from hornbeam.logic import terms as t
+from hornbeam.logic.horn import Atom, Clause, Interpretation
+from hornbeam.logic.terms import BOOL, Term
+from hornbeam.search.linear import normalize
+from hornbeam.search.simplify.cleanup import propagate
+from hornbeam.search.smt import Context, Solver, Untranslatable, Z3Error
+from hornbeam.search.trace import Lost
+
+
+def implicant(formula: Term, holds: Callable[[Term], bool]) -> list[Term]:
+    """Literals, true in a model of the formula, that imply it."""
+    literals: dict[Term, None] = {}
+    seen: set[Term] = set()
+
+    def explain(term: Term) -> None:
+        if term in seen:
+            return
+        seen.add(term)
+        if term.op == "not":
+            explain(term.args[0])
+        elif term.op in ("and", "or"):
+            value = holds(term)
+            decided_by_one = value == (term.op == "or")
+            for arg in [next(a for a in term.args if holds(a) == value)] if decided_by_one else term.args:
+                explain(arg)
+        elif term.op == "ite":
+            explain(term.args[0])
+            explain(term.args[1] if holds(term.args[0]) else term.args[2])
+        elif term.op == "=" and term.args[0].sort == BOOL:
+            explain(term.args[0])
+            explain(term.args[1])
+        else:
+            literals[term if holds(term) else t.not_(term)] = None
+
+    explain(formula)
+    return list(literals)
+
+
+def cubes(solver: Solver, formula: Term, kept: Collection[Term]) -> Iterator[Term]:
+    """Conjunctions over `kept` that cover the solver's models; each implies that `formula` can be met."""
+    while answer := solver.check():
+        literals = t.and_(*implicant(formula, solver.holds))
+        try:
+            cube = normalize(solver.project([v for v in t.free_variables(literals) if v not in kept], literals))
+        except (Untranslatable, Z3Error):
+            raise Lost from None
+        if not solver.holds(cube) or any(v not in kept for v in t.free_variables(cube)):
+            raise Lost
+        solver.add(t.not_(cube))
+        yield cube
+    if answer is None:
+        raise Lost
+
+
+def seen_from(atom: Atom, formula: Term, spend: Callable[[int], None]) -> Term:
+    """The formula over the parameters of the atom's relation, with as few other variables as equations allow."""
+    parameters = atom.relation.parameters
+    return propagate(t.and_(*map(t.eq, parameters, atom.args), formula), [], parameters, spend)[0][0]
+
+
+def is_functional(clause: Clause, spend: Callable[[int], None]) -> bool:
+    """Whether the head fixes all that the clause reads, so that its image needs no quantifier."""
+    assert clause.head
+    parameters = clause.head.relation.parameters
+    links = t.and_(*map(t.eq, parameters, clause.head.args), clause.constraint)
+    rest, _ = propagate(links, [arg for atom in clause.body for arg in atom.args], parameters, spend)
+    return all(variable in parameters for variable in t.free_variables(*rest))
+
+
+def image(context: Context, clause: Clause, invariants: Interpretation) -> Term:
+    """Exactly the tuples that the clause derives from these."""
+    assert clause.head
+    premises = [atom.instantiate(invariants[atom.relation]) for atom in clause.body]
+    formula = seen_from(clause.head, t.and_(clause.constraint, *premises), context.budget.spend)
+    parameters = clause.head.relation.parameters
+    settled: list[Term] = []
+    rest: list[Term] = []
+    for part in t.conjuncts(formula):
+        (settled if all(v in parameters for v in t.free_variables(part)) else rest).append(part)
+    if not rest:
+        return formula
+    with Solver(context, formula) as solver:
+        return t.and_(*settled, t.or_(*cubes(solver, t.and_(*rest), parameters)))

@@ -1,0 +1,135 @@
+"""Integer terms as weighted sums, and a normal form in which equal comparisons are one term."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from math import gcd
+from typing import TypeAlias
+from weakref import WeakKeyDictionary
+from zlib import crc32
+
+from hornbeam.logic import terms as t
+from hornbeam.logic.terms import INT, ONE, Term
+
+Linear: TypeAlias = dict[Term, int]
+"""Non-zero weights. The key `ONE` holds the constant."""
+
+_fingerprints: WeakKeyDictionary[Term, int] = WeakKeyDictionary()
+
+
+def _order(term: Term) -> tuple[int, int, str]:
+    """A sort key that depends on the term alone, and not on its address or the hash seed."""
+    if term.op == "var":
+        return 0, len(term.value), term.value
+    for part in t.subterms(term, known=_fingerprints):
+        _fingerprints[part] = crc32(f"{part.op}{part.value}{[_fingerprints[arg] for arg in part.args]}".encode())
+    return 1, _fingerprints[term], ""
+
+
+def linear(term: Term) -> Linear:
+    if term.op not in ("+", "*", "const"):
+        return {term: 1}
+    order: list[Term] = []
+    seen: set[Term] = set()
+
+    def visit(part: Term) -> None:
+        seen.add(part)
+        if part.op == "+" or (part.op == "*" and part.args[0].op == "const"):
+            for arg in part.args:
+                if arg not in seen:
+                    visit(arg)
+        order.append(part)
+
+    visit(term)
+    weights = {term: 1}
+    total: Linear = {}
+    for part in reversed(order):  # parents first, so a shared sum is expanded once
+        weight = weights.get(part, 0)
+        if part.op == "const":
+            total[ONE] = total.get(ONE, 0) + weight * part.value
+        elif part.op == "+":
+            for arg in part.args:
+                weights[arg] = weights.get(arg, 0) + weight
+        elif part.op == "*" and part.args[0].op == "const":
+            weights[part.args[1]] = weights.get(part.args[1], 0) + weight * part.args[0].value
+        else:
+            total[part] = weight
+    return {part: weight for part, weight in total.items() if weight}
+
+
+def sum_of(weights: Mapping[Term, int]) -> Term:
+    parts = sorted((part for part in weights if weights[part]), key=_order)
+    return t.add(*[t.mul(weights[part], part) for part in parts])
+
+
+def tidy(term: Term) -> Term:
+    return sum_of(linear(term))
+
+
+def constant_of(term: Term) -> int | None:
+    weights = linear(term)
+    return weights.get(ONE, 0) if weights.keys() <= {ONE} else None
+
+
+def comparison(op: str, gap: Term) -> Term:
+    """`gap <= 0` or `gap = 0`, with coprime weights of which the first is positive, against a constant."""
+    weights = linear(gap)
+    bound = -weights.pop(ONE, 0)
+    if not weights:
+        return t.const(bound >= 0 if op == "<=" else bound == 0)
+    common = gcd(*weights.values())
+    sign = 1 if weights[min(weights, key=_order)] > 0 else -1
+    form = sum_of({part: sign * weight // common for part, weight in weights.items()})
+    if op == "=":
+        return t.FALSE if bound % common else t.eq(form, sign * bound // common)
+    return form <= bound // common if sign > 0 else t.not_(form <= -(bound // common) - 1)
+
+
+def is_comparison(term: Term) -> bool:
+    return term.op == "<=" or (term.op == "=" and term.args[0].sort == INT)
+
+
+def normalize_all(roots: Iterable[Term]) -> list[Term]:
+    roots = list(roots)
+    done: dict[Term, Term] = {}
+
+    def finished(term: Term) -> Term:
+        return tidy(done[term]) if term.op in ("+", "*") else done[term]
+
+    for term in t.subterms(*roots):
+        if not term.args:
+            done[term] = term
+        elif is_comparison(term):
+            done[term] = comparison(term.op, done[term.args[0]] - done[term.args[1]])
+        else:
+            done[term] = t.rebuild(term, [done[arg] if term.op == "+" else finished(arg) for arg in term.args])
+    return [finished(root) for root in roots]
+
+
+def normalize(term: Term) -> Term:
+    return normalize_all([term])[0]
+
+
+def upper_bounds(literal: Term) -> list[Term]:
+    """Terms that are all at most zero exactly where the literal holds; none if it is not of that kind."""
+    if literal.op == "not" and literal.args[0].op == "<=":
+        return [literal.args[0].args[1] - literal.args[0].args[0] + 1]
+    if not is_comparison(literal):
+        return []
+    gap = literal.args[0] - literal.args[1]
+    return [gap] if literal.op == "<=" else [gap, -gap]
+
+
+def is_nonlinear(term: Term) -> bool:
+    if term.op == "*":
+        return term.args[0].op != "const"
+    return term.op in ("div", "mod") and term.args[1].op != "const"
+
+
+def solve_for(gap: Term, variable: Term) -> Term | None:
+    """The value of `variable` at which `gap` is zero, if that is a term without it."""
+    weights = linear(gap)
+    sign = weights.pop(variable, 0)
+    if abs(sign) != 1 or variable in t.free_variables(*weights):
+        return None
+    return sum_of({part: -sign * weight for part, weight in weights.items()})

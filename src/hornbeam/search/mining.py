@@ -1,0 +1,119 @@
+"""What the clauses themselves suggest: their guards and goals, restated over each relation's parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeAlias
+
+from hornbeam.logic import terms as t
+from hornbeam.logic.horn import Atom, Clause, Problem, Relation
+from hornbeam.logic.terms import BOOL, Term
+from hornbeam.search.linear import is_comparison, linear, normalize, solve_for
+from hornbeam.search.structure import is_self_loop
+
+Formulas: TypeAlias = dict[Relation, dict[Term, None]]
+INDEX = t.var("k!")
+"""The variable that quantified candidates bind. It means the same in every relation."""
+
+_MAX_CARRIED = 60
+_MAX_SIZE = 60
+
+
+class View:
+    """Restates terms over a clause's variables as terms over the parameters of one of its atoms."""
+
+    def __init__(self, atom: Atom) -> None:
+        self.relation = atom.relation
+        pairs = list(zip(atom.args, atom.relation.parameters, strict=True))
+        self.names = {arg: parameter for arg, parameter in reversed(pairs) if arg.op != "const"}
+        for arg, parameter in pairs:  # `x + 1` as an argument also gives `x`
+            unknown = [v for v in linear(arg) if v.op == "var" and v not in self.names] if arg.sort == t.INT else []
+            if len(unknown) == 1 and (value := solve_for(arg - parameter, unknown[0])) is not None:
+                self.names[unknown[0]] = t.substitute(value, self.names)
+        self._allowed = {*atom.relation.parameters, INDEX}
+
+    def restate(self, term: Term) -> Term | None:
+        result = normalize(t.substitute(term, self.names))
+        variables = t.free_variables(result)
+        return result if variables and self._allowed.issuperset(variables) else None
+
+    def restate_all(self, terms: Iterable[Term]) -> Iterator[Term]:
+        return (result for term in terms if (result := self.restate(term)) is not None)
+
+
+def atoms_of(*terms: Term) -> list[Term]:
+    parts = t.subterms(*terms, into_quantifiers=False)
+    return [part for part in parts if is_comparison(part) or (part.op in ("var", "select") and part.sort == BOOL)]
+
+
+def positive(literal: Term) -> Term:
+    return literal.args[0] if literal.op == "not" else literal
+
+
+def size(term: Term) -> int:
+    return sum(1 for _ in t.subterms(term))
+
+
+class Mined:
+    def __init__(self, problem: Problem, spend: Callable[[int], None]) -> None:
+        self.problem = problem
+        self._spend = spend
+        self.views = {atom: View(atom) for clause in problem.clauses for atom in clause.atoms}
+        self.branches = self.empty()
+        """Conditions on which one turn differs from another."""
+        self.guards = self.empty()
+        """Comparisons in the rules that lead to or from the relation."""
+        self.goal_atoms = self.empty()
+        self.goals = self.empty()
+        """What a query needs of the relation, as far as it can be said of the relation alone."""
+        for clause in problem.clauses:
+            self._mine(clause)
+        self.atoms = self.carry({r: self.goal_atoms[r] | self.branches[r] | self.guards[r] for r in problem.relations})
+        self.goals = self.carry(self.goals)
+
+    def empty(self) -> Formulas:
+        return {relation: {} for relation in self.problem.relations}
+
+    def _mine(self, clause: Clause) -> None:
+        atoms = [atom for atom in atoms_of(*clause.terms) if size(atom) < _MAX_SIZE]
+        self._spend(80 * len(atoms) * len(clause.atoms))
+        top = {positive(part) for part in t.conjuncts(clause.constraint)}
+        for atom in clause.atoms:
+            view, relation = self.views[atom], atom.relation
+            if atom is clause.head and is_self_loop(clause):
+                continue
+            found = dict.fromkeys(map(positive, view.restate_all(atoms)))
+            (self.guards if clause.head else self.goal_atoms)[relation] |= found
+            if clause.head is None:
+                self.goals[relation][t.not_(t.and_(*view.restate_all(t.conjuncts(clause.constraint))))] = None
+            elif atom is clause.head:
+                entry = [t.eq(p, arg) for p, arg in zip(relation.parameters, atom.args, strict=True) if p.sort == t.INT]
+                self.guards[relation] |= dict.fromkeys(view.restate_all(entry))
+            else:
+                rivals = [c for c in self.problem.clauses if c.head and c.body and c.body[0].relation is relation]
+                plain = sum(map(is_self_loop, rivals)) < 2 and len(rivals) < 3
+                choices = [choice for choice in atoms if not plain or choice not in top]
+                self.branches[relation] |= dict.fromkeys(map(positive, view.restate_all(choices)))
+
+    def carry(self, formulas: Formulas, rounds: int = 3, limit: int = _MAX_CARRIED) -> Formulas:
+        """Also say each formula of the relations before and after its own, where their arguments allow."""
+        result = {relation: dict(found) for relation, found in formulas.items()}
+        links = [
+            (source, target)
+            for clause in self.problem.clauses
+            for source in clause.atoms
+            for target in clause.atoms
+            if source.relation is not target.relation
+        ]
+        sent = dict.fromkeys(links, 0)
+        for _ in range(rounds):
+            for source, target in links + links[::-1]:
+                fresh = list(result[source.relation])[sent[source, target] :]
+                sent[source, target] += len(fresh)
+                for formula in fresh:
+                    if len(result[target.relation]) < limit:
+                        self._spend(120)
+                        moved = self.views[target].restate(source.instantiate(formula))
+                        if moved is not None and size(moved) < _MAX_SIZE:
+                            result[target.relation][moved] = None
+        return result

@@ -1,0 +1,119 @@
+"""Removing relations that head no loop, and those that cannot matter."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+from hornbeam.logic import terms as t
+from hornbeam.logic.horn import Atom, Clause, Interpretation, Problem, Relation
+from hornbeam.logic.terms import Term
+from hornbeam.search.images import image, is_functional
+from hornbeam.search.linear import normalize
+from hornbeam.search.simplify.cleanup import Derived, clean
+from hornbeam.search.simplify.reduction import Reduction
+from hornbeam.search.smt import Context
+from hornbeam.search.structure import Features, derivable, loop_heads, relevant
+from hornbeam.search.trace import Trace, Use
+
+_EXTRA_CLAUSES = 3
+_MAX_BODY = 6
+
+
+def inline(problem: Problem, context: Context) -> Reduction:
+    """The problem's clauses must be clean."""
+    spend = context.budget.spend
+    possible = derivable(problem.clauses)
+    live = [c for c in problem.clauses if all(atom.relation in possible for atom in c.body)]
+    useful = relevant(live)
+    graph = _Graph(Derived.same(c) for c in live if c.head is None or c.head.relation in useful)
+    can_project = Features(problem).linear_arithmetic
+    removed: list[tuple[Relation, list[Clause], list[Clause]]] = []
+    heads = loop_heads(graph.clauses)
+    pending = [relation for relation in problem.relations if relation in graph.definitions and relation not in heads]
+    for slack in (-1, 0, _EXTRA_CLAUSES):
+        for relation in list(pending):
+            definitions, users = list(graph.definitions[relation]), list(graph.users[relation])
+            growth = sum(len(definitions) ** _count(relation, user) for user in users) - len(definitions) - len(users)
+            longest = max((len(definition.body) for definition in definitions), default=0)
+            if growth > slack or any(len(u.body) + _count(relation, u) * (longest - 1) > _MAX_BODY for u in users):
+                continue
+            if can_project or all(map(_is_forward, users)) or all(is_functional(d, spend) for d in definitions):
+                graph.eliminate(relation, spend)
+                removed.append((relation, definitions, users))
+                pending.remove(relation)
+
+    def invariants_back(invariants: Interpretation) -> Interpretation:
+        found = {r: t.FALSE if r not in possible else invariants[r] if r in useful else t.TRUE for r in problem.relations}
+        for relation, definitions, users in reversed(removed):
+            if all(map(_is_forward, users)):
+                found[relation] = normalize(t.and_(*[_weakest(user, found) for user in users]))
+            else:
+                found[relation] = t.or_(*[image(context, definition, found) for definition in definitions])
+        return found
+
+    return Reduction(graph.clauses.values(), invariants_back, problem)
+
+
+def _count(relation: Relation, clause: Clause) -> int:
+    return sum(atom.relation is relation for atom in clause.body)
+
+
+def _is_forward(clause: Clause) -> bool:
+    """Whether the one body atom fixes all the variables, so that what it must satisfy needs no quantifier."""
+    return len(clause.body) == 1 and len(clause.variables) == len(clause.body[0].args)
+
+
+def _weakest(clause: Clause, invariants: Interpretation) -> Term:
+    goal = clause.head.instantiate(invariants[clause.head.relation]) if clause.head else t.FALSE
+    names = dict(zip(clause.body[0].args, clause.body[0].relation.parameters, strict=True))
+    return t.substitute(t.implies(clause.constraint, goal), names)
+
+
+class _Graph:
+    def __init__(self, clauses: Iterable[Derived]) -> None:
+        self.clauses: dict[Clause, Derived] = {}
+        self.definitions: defaultdict[Relation | None, dict[Clause, None]] = defaultdict(dict)
+        self.users: defaultdict[Relation, dict[Clause, None]] = defaultdict(dict)
+        for derived in clauses:
+            self._add(derived)
+
+    def _add(self, derived: Derived) -> None:
+        clause = derived.clause
+        if clause.constraint is not t.FALSE:
+            self.clauses[clause] = derived
+            self.definitions[clause.head.relation if clause.head else None][clause] = None
+            for atom in clause.body:
+                self.users[atom.relation][clause] = None
+
+    def _remove(self, clause: Clause) -> Derived:
+        del self.definitions[clause.head.relation if clause.head else None][clause]
+        for atom in clause.body:
+            self.users[atom.relation].pop(clause, None)
+        return self.clauses.pop(clause)
+
+    def eliminate(self, relation: Relation, spend: Callable[[int], None]) -> None:
+        definitions = [self._remove(clause) for clause in list(self.definitions[relation])]
+        while self.users[relation]:
+            user = self._remove(next(iter(self.users[relation])))
+            position = [atom.relation for atom in user.clause.body].index(relation)
+            for definition in definitions:
+                joined = _resolve(user, position, definition)
+                self._add(joined.then(clean(joined.clause, spend)))
+
+
+def _resolve(user: Derived, position: int, definition: Derived) -> Derived:
+    outer, source = user.clause, definition.clause
+    apart = [t.var("in!" + variable.value, variable.sort) for variable in source.variables]
+    inner = source.with_terms(t.substitute_all(source.terms, dict(zip(source.variables, apart, strict=True))))
+    assert isinstance(inner.head, Atom)
+    links = map(t.eq, outer.body[position].args, inner.head.args)
+    body = [*outer.body[:position], *inner.body, *outer.body[position + 1 :]]
+
+    def back(use: Use) -> Trace:
+        end = position + len(inner.body)
+        values = dict(zip(source.variables, use.of(apart), strict=True))
+        fact = definition.back(Use(source, values, use.premises[position:end]))
+        return user.back(Use(outer, use.values, [*use.premises[:position], fact, *use.premises[end:]]))
+
+    return Derived(Clause(body, t.and_(*links, inner.constraint, outer.constraint), outer.head), back)

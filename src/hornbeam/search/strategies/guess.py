@@ -1,0 +1,57 @@
+"""Guess and check: candidates from the clauses' goals, guards and constants, sifted by the states of runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import combinations, islice
+
+from hornbeam.logic import terms as t
+from hornbeam.logic.horn import Relation
+from hornbeam.logic.terms import Term
+from hornbeam.search.fitting import consistent, fitted_bounds
+from hornbeam.search.linear import is_comparison, normalize, upper_bounds
+from hornbeam.search.mining import positive
+from hornbeam.search.task import Progress, Task
+
+_MAX_PAIRED = 14
+_MAX_OFFERED = 250
+
+
+def run(task: Task) -> Progress:
+    mined, relations = task.mined, task.problem.relations
+
+    def sifted(relation: Relation, candidates: Iterable[Term]) -> list[Term]:
+        return consistent(task, relation, islice(candidates, 2000))[:_MAX_OFFERED]
+
+    known = mined.carry({relation: dict.fromkeys(task.pool.lemmas[relation]) for relation in relations})
+    yield {r: sifted(r, [*mined.goals[r], *known[r], *_mutations(mined.atoms[r])]) for r in relations}
+    yield {r: sifted(r, _sums(list(mined.atoms[r])[:_MAX_PAIRED], task, r)) for r in relations}
+    yield {r: _disjunctions(task, r)[:_MAX_OFFERED] for r in relations}
+
+
+def _mutations(atoms: Iterable[Term]) -> Iterator[Term]:
+    for atom in map(positive, atoms):
+        if not is_comparison(atom) or atom.op == "=":
+            yield from (atom, t.not_(atom))
+        for gap in upper_bounds(atom)[:1]:
+            yield from (side for step in (-1, 0, 1) for side in (gap <= step, gap >= step))
+            yield gap <= 2
+
+
+def _sums(atoms: list[Term], task: Task, relation: Relation) -> list[Term]:
+    gaps = [gap for atom in atoms for gap in upper_bounds(positive(atom))[:1]]
+    gaps += [name for name in relation.parameters if name.sort == t.INT][:8]
+    forms = [sign * (a + weight * b) for a, b in combinations(gaps, 2) for weight in (1, -1) for sign in (1, -1)]
+    return fitted_bounds(task, relation, forms)
+
+
+def _disjunctions(task: Task, relation: Relation) -> list[Term]:
+    """Pairs of literals of which one holds in every known state."""
+    atoms = list(task.mined.atoms[relation])[:_MAX_PAIRED]
+    literals = [literal for atom in atoms for literal in (atom, t.not_(atom))]
+    literals += [gap <= 0 for atom in atoms if atom.op == "=" for gap in upper_bounds(atom)]
+    literals += [gap <= 1 for atom in atoms if atom.op == "<=" for gap in upper_bounds(atom) + upper_bounds(~atom)]
+    literals = list(dict.fromkeys(map(normalize, literals)))
+    alone = set(task.pool.lemmas[relation])
+    pairs = [a | b for a, b in combinations([x for x in literals if x not in alone], 2)]
+    return consistent(task, relation, pairs)

@@ -1,0 +1,57 @@
+"""What a strategy is given, and what it may give back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
+from random import Random
+from typing import TypeAlias
+
+from hornbeam.logic.evaluation import Value
+from hornbeam.logic.horn import Clause, Problem, Relation
+from hornbeam.logic.terms import Term
+from hornbeam.search.grounding import relaxed
+from hornbeam.search.mining import Mined
+from hornbeam.search.paths import paths
+from hornbeam.search.pool import Pool
+from hornbeam.search.simplify.cleanup import Derived
+from hornbeam.search.smt import Context, Solver
+from hornbeam.search.structure import Features
+from hornbeam.search.trace import Trace
+
+Candidates: TypeAlias = Mapping[Relation, Iterable[Term]]
+State: TypeAlias = tuple[Value, ...]
+Progress: TypeAlias = Iterator[Candidates | Trace | None]
+"""A strategy yields candidate lemmas, a counterexample, or None to let the others have a turn."""
+
+
+class Task:
+    """A problem whose clauses are clean, with all that the strategies have found out about it."""
+
+    def __init__(self, problem: Problem, context: Context) -> None:
+        self.problem = problem
+        self.context = context
+        self.budget = context.budget
+        self.pool = Pool(problem, context)
+        self.features = Features(problem)
+        self.random = Random(0)
+        self.samples: dict[Relation, dict[State, None]] = {relation: {} for relation in problem.relations}
+        """Tuples that the relations are known to hold."""
+        self.slice = 0
+        """The work that the running strategy may do before it should yield."""
+
+    @cached_property
+    def mined(self) -> Mined:
+        return Mined(self.problem, self.budget.spend)
+
+    @cached_property
+    def paths(self) -> list[Derived]:
+        return [path for clause in self.problem.clauses for path in paths(clause, self.budget.spend)]
+
+    def solver_for(self, clause: Clause) -> Solver:
+        """A solver whose models are uses of the clause that the pool's quantifier-free, linear lemmas allow."""
+        premises = [self.context.instance(atom, self.pool.ground_invariant(atom.relation)) for atom in clause.body]
+        return Solver(self.context, relaxed(clause.constraint, self.budget.spend), *premises)
+
+
+Strategy: TypeAlias = Callable[[Task], Progress]
