@@ -17,7 +17,7 @@ from hornbeam.logic.horn import Clause, Relation
 from hornbeam.logic.terms import INT, ONE, Term
 from hornbeam.search.compiled import compiled
 from hornbeam.search.domains import Bounds, Congruences, Direction, Domain, Equalities, Point
-from hornbeam.search.linear import is_nonlinear, linear, upper_bounds
+from hornbeam.logic.linear import is_nonlinear, linear, upper_bounds
 from hornbeam.search.smt import negation
 from hornbeam.search.task import Progress, State, Task
 

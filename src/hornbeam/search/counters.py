@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Clause, Relation
 from hornbeam.logic.terms import INT, Term
-from hornbeam.search.linear import constant_of, normalize, upper_bounds
+from hornbeam.logic.linear import constant_of, normalize, upper_bounds
 from hornbeam.search.mining import View
 from hornbeam.search.structure import is_self_loop
 from hornbeam.search.task import Task

@@ -9,7 +9,7 @@ from itertools import islice, product
 from hornbeam.certify.matching import base_arrays, triggers
 from hornbeam.logic import terms as t
 from hornbeam.logic.terms import BOOL, Term
-from hornbeam.search.linear import tidy
+from hornbeam.logic.linear import tidy
 
 _MAX_INSTANCES = 64
 

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Atom, Clause, Problem, Relation
 from hornbeam.logic.terms import BOOL, Term
-from hornbeam.search.linear import is_comparison, linear, normalize, solve_for
+from hornbeam.logic.linear import is_comparison, linear, normalize, solve_for
 from hornbeam.search.structure import is_self_loop
 
 Formulas: TypeAlias = dict[Relation, dict[Term, None]]

@@ -12,7 +12,7 @@ from hornbeam.logic.horn import Clause, Problem, Relation
 from hornbeam.logic.terms import Term
 from hornbeam.search.budget import Exhausted
 from hornbeam.search.grounding import ground_together, has_quantifier
-from hornbeam.search.linear import is_nonlinear, normalize
+from hornbeam.logic.linear import is_nonlinear, normalize
 from hornbeam.search.smt import Context, Solver, negation
 
 Lemma: TypeAlias = tuple[Relation, Term]

@@ -17,7 +17,7 @@ from hornbeam.search.result import Result
 from hornbeam.search.simplify import simplify
 from hornbeam.search.smt import Context, Z3Error
 from hornbeam.search.strategies import ORDER, Entry
-from hornbeam.search.task import Progress, Task
+from hornbeam.search.task import PASS, Progress, Task
 from hornbeam.search.trace import Cycle, Lost, Trace, Use, flatten
 
 _GROWTH = 2.2
@@ -111,6 +111,14 @@ class _Portfolio:
                 found = next(progress)
             except (StopIteration, Lost, Undefined):
                 del running[entry]
+                break
+            except (Exhausted, MemoryError):
+                raise
+            except Exception as error:  # a strategy is untrusted, so its fault costs only itself
+                self.setback = f"internal error in the strategy {entry.name}: {error!r}"
+                del running[entry]
+                break
+            if found is PASS:
                 break
             if isinstance(found, Use | Cycle):
                 result = self._unsafe(found, entry.name)

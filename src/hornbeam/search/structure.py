@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Clause, Problem, Relation
-from hornbeam.search.linear import is_nonlinear
+from hornbeam.logic.linear import is_nonlinear
 
 
 class Features:

@@ -23,6 +23,8 @@ Candidates: TypeAlias = Mapping[Relation, Iterable[Term]]
 State: TypeAlias = tuple[Value, ...]
 Progress: TypeAlias = Iterator[Candidates | Trace | None]
 """A strategy yields candidate lemmas, a counterexample, or None to let the others have a turn."""
+PASS: Candidates = {}
+"""Yielded to give up the rest of the slice."""
 
 
 class Task:

@@ -9,7 +9,7 @@ from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Atom, Clause, Interpretation, Problem, Relation
 from hornbeam.logic.terms import Term
 from hornbeam.search.images import image, is_functional
-from hornbeam.search.linear import normalize
+from hornbeam.logic.linear import normalize
 from hornbeam.search.simplify.cleanup import Derived, clean
 from hornbeam.search.simplify.reduction import Reduction
 from hornbeam.search.smt import Context

@@ -31,6 +31,8 @@ ORDER = (
     Entry("runs", "runs.run", 12, 50),
     Entry("affine", "affine.run", 30, 150),
     Entry("octagons", "octagons.run", 40, 150),
+    Entry("polynomial", "polynomial.run", 30, 60),
+    Entry("quantified", "quantified.run", 150, 400),
     Entry("pdr", "pdr.run", 40, 130),
     Entry("turns", "turns.run", 15, 40),
     Entry("guess", "guess.run", 20, 80),

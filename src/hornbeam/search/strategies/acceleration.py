@@ -7,7 +7,7 @@ from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Atom, Clause, Relation
 from hornbeam.logic.terms import INT, Term
 from hornbeam.search.images import cubes, seen_from
-from hornbeam.search.linear import constant_of, is_comparison, linear, normalize_all
+from hornbeam.logic.linear import constant_of, is_comparison, linear, normalize_all
 from hornbeam.search.mining import positive
 from hornbeam.search.paths import split
 from hornbeam.search.simplify.cleanup import Derived

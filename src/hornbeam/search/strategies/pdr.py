@@ -10,7 +10,7 @@ from hornbeam.logic.horn import Problem
 from hornbeam.search.simplify.slicing import slice_arguments
 from hornbeam.search.smt import Context, Untranslatable, Z3Error
 from hornbeam.search.spacer import Options, Spacer
-from hornbeam.search.task import Progress, Task
+from hornbeam.search.task import PASS, Progress, Task
 from hornbeam.search.trace import Lost
 
 _QUANTIFIED: Options = {"spacer.q3.use_qgen": True, "spacer.ground_pobs": False, "spacer.mbqi": False}
@@ -38,7 +38,7 @@ def _run(options: Options, task: Task) -> Progress:
             yield {r: [lemma] for r, lemma in (sliced.invariants_back(lemmas) if sliced else lemmas).items()}
             if reachable is None and task.budget.used - start < task.slice // 4 and attempts > 3:
                 return
-        yield None
+        yield PASS
 
 
 run: Callable[[Task], Progress] = partial(_run, {})

@@ -1,0 +1,111 @@
+"""The library: `solve`, `check` and `prove`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from hornbeam import kernel
+from hornbeam.logic import Loop, Problem, parse_problem
+from hornbeam.search import STRATEGY_NAMES, Budget, Result
+
+if TYPE_CHECKING:
+    from hornbeam.verify.claims import Report
+
+DEFAULT_SOLVE_BUDGET = 60_000_000
+
+
+class Checked(NamedTuple):
+    """True only if the certificate holds."""
+
+    holds: bool
+    status: str = ""
+    """What it shows: "safe" or "unsafe"."""
+    reason: str = ""
+
+    def __bool__(self) -> bool:
+        return self.holds
+
+
+def _as_problem(problem: Problem | Loop | str) -> Problem:
+    return parse_problem(problem) if isinstance(problem, str) else problem.problem() if isinstance(problem, Loop) else problem
+
+
+def _strategies(names: Iterable[str] | None) -> tuple[str, ...]:
+    chosen = STRATEGY_NAMES if names is None else tuple(names)
+    for name in chosen:
+        if name not in STRATEGY_NAMES:
+            raise ValueError(f"there is no strategy {name!r}; choose from {', '.join(STRATEGY_NAMES)}")
+    return chosen
+
+
+def solve(
+    problem: Problem | Loop | str,
+    *,
+    timeout: float | None = None,
+    budget: int | None = DEFAULT_SOLVE_BUDGET,
+    strategies: Iterable[str] | None = None,
+    jobs: int = 1,
+) -> Result:
+    """Decide a Horn problem, given as an object or as SMT-LIB text. `timeout`, in seconds, replaces the budget."""
+    from hornbeam.search.portfolio import search
+
+    problem, allowance, chosen = _as_problem(problem), Budget(budget, timeout), _strategies(strategies)
+    if jobs <= 1:
+        return search(problem, allowance, chosen)
+    from hornbeam.search.race import Race
+
+    with Race(problem, allowance, chosen, jobs) as race:
+        return search(problem, allowance, chosen, exchange=race)
+
+
+def check(problem: Problem | Loop | str, certificate: kernel.Certificate | dict[str, Any] | None) -> Checked:
+    """Replay a certificate, or its JSON form, with no solver."""
+    problem = _as_problem(problem)
+    try:
+        if not isinstance(certificate, kernel.Safety | kernel.Derivation):
+            certificate = kernel.from_json(certificate, problem)
+        kernel.check(problem, certificate)
+    except kernel.Rejected as error:
+        return Checked(False, reason=str(error))
+    return Checked(True, "safe" if isinstance(certificate, kernel.Safety) else "unsafe")
+
+
+def prove(
+    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    *,
+    strategies: Iterable[str] | None = None,
+    budget: int | None = None,
+    locked: bool = False,
+    explain: bool = False,
+    proofs: str | os.PathLike[str] | None = None,
+    proposers: Sequence[str] | bool = False,
+    jobs: int = 1,
+    progress: Callable[[int, int], None] | None = None,
+) -> Report:
+    """Prove files and folders, reading and writing the proofs file. `proposers=True` asks the manifest's."""
+    from hornbeam.settings import ManifestError, find_manifest
+    from hornbeam.sources import Frontends, files_in
+    from hornbeam.verify.claims import DEFAULT_BUDGET, Report, Settings, Trouble
+    from hornbeam.verify.run import prove_files
+
+    given = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
+    settings = Settings(_strategies(strategies), DEFAULT_BUDGET if budget is None else budget, locked, explain)
+    try:
+        manifest = find_manifest(given)
+        files = [file for path in given for file in (files_in(path, manifest) if path.is_dir() else [path])]
+    except ManifestError as error:
+        return Report(errors=[Trouble(str(error.path), 1, error.message)])
+    except OSError as error:
+        return Report(errors=[Trouble(str(error.filename), 1, f"cannot read it: {error.strerror}")])
+    frontends = Frontends(list({file.resolve(): file for file in files}.values()), jobs)
+    propose = None
+    if proposers and not locked:
+        from hornbeam.proposers.host import Host
+
+        propose = Host(manifest.proposers, manifest.folder) if proposers is True else Host(proposers, Path.cwd())
+    proofs_path = Path(proofs) if proofs else Path(os.path.relpath(manifest.folder / "hornbeam.proofs"))
+    folders = [path for path in given if path.is_dir()]
+    return prove_files(frontends.sources, frontends, settings, proofs_path, folders, jobs, progress, propose)

@@ -1,0 +1,32 @@
+"""The command line. Each command imports only what it needs."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+from importlib import import_module
+
+
+def main(arguments: list[str] | None = None) -> int:
+    from hornbeam.cli.arguments import parse
+
+    options = parse(sys.argv[1:] if arguments is None else arguments)
+    module, _, function = options.handler.partition(".")
+    try:
+        return int(getattr(import_module(f"hornbeam.cli.{module}"), function)(options))
+    except KeyboardInterrupt:
+        return 130
+
+
+def run() -> None:
+    gc.set_threshold(100_000, 20, 20)  # terms are many, small and free of cycles
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        status = main()
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os._exit(141)
+    gc.freeze()
+    sys.exit(status)

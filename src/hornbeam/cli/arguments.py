@@ -1,0 +1,97 @@
+"""The commands and their options."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+from collections.abc import Iterator
+
+from hornbeam.version import __version__
+
+_Z3_TUNING = re.compile(r"[a-z_][\w.]*=[^/\\]*(?<!\.smt2)|-(v|memory|rs):\d+|-(smt2|hsmt|nw|st)")
+
+
+def _strategies(text: str) -> tuple[str, ...]:
+    from hornbeam.search.strategies import STRATEGY_NAMES
+
+    names = () if text == "none" else tuple(name.strip() for name in text.split(","))
+    for name in names:
+        if name not in STRATEGY_NAMES:
+            raise argparse.ArgumentTypeError(f"there is no strategy {name!r}; choose from {', '.join(STRATEGY_NAMES)}")
+    return names
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or len(text) > 18 or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
+    return int(text)
+
+
+def _seconds(text: str) -> float:
+    if not re.fullmatch(r"\d{1,7}(\.\d*)?|\.\d+", text) or not float(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of seconds")
+    return float(text)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _search_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--strategies", type=_strategies, metavar="A,B|none", help="use only these strategies")
+    parser.add_argument("--jobs", type=_count, default=_cores(), metavar="N", help="processes (default: the cores)")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="hornbeam", description="A prover for loops that checks every answer.")
+    parser.add_argument("--version", action="version", version=f"hornbeam {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, handler: str, description: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=description, description=description)
+        added.set_defaults(handler=handler)
+        return added
+
+    prove = command("prove", "prove.prove", "prove the claims in source files")
+    prove.add_argument("paths", nargs="+", metavar="PATH", help="files or folders")
+    prove.add_argument("--asserts", action="store_true", help="list every claim, the proved ones too")
+    prove.add_argument("--explain", action="store_true", help="add what each proof rests on")
+    prove.add_argument("--strict", action="store_true", help="fail on anything that is not proved")
+    prove.add_argument("--locked", action="store_true", help="search nothing; replay the proofs file")
+    prove.add_argument("--proofs", metavar="FILE", help="default: hornbeam.proofs beside the manifest, else here")
+    prove.add_argument("--propose", action="append", metavar="CMD", help="as --propose=CMD, ask CMD; alone, ask the manifest's proposers")
+    prove.add_argument("--budget", type=_count, metavar="N", help="work for each question, in counted units")
+    prove.add_argument("--format", choices=("text", "json"), default="text")
+    _search_options(prove)
+
+    solve = command("solve", "horn.solve", "decide Horn clauses in SMT-LIB")
+    solve.add_argument("file", metavar="FILE", help="- for standard input")
+    solve.add_argument("--timeout", type=_seconds, metavar="SECONDS")
+    solve.add_argument("--model", action="store_true", help="print the invariants")
+    solve.add_argument("--cex", action="store_true", help="print the counterexample")
+    solve.add_argument("--certificate", metavar="FILE", help="write the answer's certificate")
+    _search_options(solve)
+
+    check = command("check", "horn.check", "replay a certificate, with no solver")
+    check.add_argument("file", metavar="FILE")
+    check.add_argument("certificate", metavar="CERTIFICATE")
+    return parser
+
+
+def _from_other_solvers(arguments: list[str]) -> Iterator[str]:
+    """The flags of z3 and Eldarica, as ours. `-t:` is in milliseconds for z3 and in seconds for Eldarica."""
+    eldarica = "-hsmt" in arguments or "-ssol" in arguments
+    for argument in arguments:
+        if limit := re.fullmatch(r"(-t:|-T:|timeout=)(\d{1,9})", argument):
+            seconds = int(limit[2]) / (1 if eldarica or limit[1] == "-T:" else 1000)
+            yield from [f"--timeout={seconds:.3f}"] if seconds else []
+        elif not _Z3_TUNING.fullmatch(argument) or os.path.exists(argument):
+            yield {"-in": "-", "-model": "--model", "-ssol": "--model", "-cex": "--cex"}.get(argument, argument)
+
+
+def parse(arguments: list[str]) -> argparse.Namespace:
+    if arguments[:1] == ["solve"]:
+        arguments = list(_from_other_solvers(arguments))
+    # `--propose` takes its command only after `=`, so that a path may follow it.
+    return build_parser().parse_args(["--propose=" if argument == "--propose" else argument for argument in arguments])

@@ -1,0 +1,60 @@
+"""`hornbeam prove`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from time import monotonic
+from typing import Any
+
+from hornbeam import api
+from hornbeam.report import json_format, text
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None] | None]:
+    """On a terminal, and only once the run has lasted a second."""
+    start = monotonic()
+    bars: list[Any] = []
+    with ExitStack() as stack:
+
+        def advance(done: int, total: int) -> None:
+            if not bars and monotonic() - start > 1:
+                from rich.console import Console
+                from rich.progress import Progress
+
+                bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
+                bars.extend([bar, bar.add_task("proving")])
+            if bars:
+                bars[0].update(bars[1], completed=done, total=total)
+
+        yield advance if sys.stderr.isatty() else None
+
+
+def prove(options: Namespace) -> int:
+    if options.locked and options.propose:
+        print("error: --locked searches nothing, so it cannot go with --propose", file=sys.stderr)
+        return 2
+    with _progress_bar() as progress:
+        report = api.prove(
+            options.paths,
+            strategies=options.strategies,
+            budget=options.budget,
+            locked=options.locked,
+            explain=options.explain,
+            proofs=options.proofs,
+            proposers=[command for command in options.propose or () if command] or bool(options.propose),
+            jobs=options.jobs,
+            progress=progress,
+        )
+    if options.format == "json":
+        print(json_format.render(report))
+    else:
+        colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+        for trouble in report.errors:
+            print(text.trouble_line(trouble, colour), file=sys.stderr)
+        print(text.render(report, options.asserts or options.explain, options.strict, colour))
+    return report.exit_status(options.strict)

@@ -1,0 +1,1 @@
+"""From the IR to claims and Horn problems. This is trusted, and approximates only by allowing more."""

@@ -1,0 +1,83 @@
+"""Which objects each variable may refer to, and which of them unknown code can reach."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from hornbeam.ir import program as ir
+from hornbeam.logic.terms import Term
+
+Sites: TypeAlias = int
+"""A set of places that make objects, as bits."""
+
+OUTSIDE: Sites = 1
+"""Every object that the function did not make."""
+
+
+class Aliasing:
+    """Ignores the order of statements, so one answer holds everywhere in the function."""
+
+    def __init__(self, parameters: Iterable[Term], body: ir.Body) -> None:
+        self._variables: defaultdict[Term, Sites] = defaultdict(int, dict.fromkeys(parameters, OUTSIDE))
+        self._contents: defaultdict[tuple[Sites, str], Sites] = defaultdict(int)
+        self.exposed = OUTSIDE
+        """What unknown code can reach."""
+        statements = list(ir.walk(body))
+        for number, new in enumerate(s for s in statements if isinstance(s, ir.New)):
+            self._variables[new.target] |= 2 << number
+        self._changed = True
+        while self._changed:
+            self._changed = False
+            for statement in statements:
+                self._visit(statement)
+            for (owner, _), held in self._contents.items():
+                if owner & self.exposed:
+                    self._expose(held)
+
+    def _expose(self, sites: Sites) -> None:
+        self._changed |= bool(sites & ~self.exposed)
+        self.exposed |= sites
+
+    def _flow(self, table: defaultdict, key: object, sites: Sites) -> None:  # type: ignore[type-arg]
+        if sites & ~table[key]:
+            table[key] |= sites
+            self._changed = True
+
+    def _visit(self, statement: ir.Statement) -> None:
+        if isinstance(statement, ir.Assign):
+            self._flow(self._variables, statement.target, self.sites(statement.value))
+        elif isinstance(statement, ir.Store | ir.StoreItem | ir.Fill):
+            if held := self.sites(statement.value):
+                for owner in _members(self.owners(statement.reference)):
+                    self._flow(self._contents, (owner, statement.field.name), held)
+        elif isinstance(statement, ir.Unknown):
+            for term in statement.handed:
+                self._expose(self.sites(term))
+            for target in statement.targets:
+                self._flow(self._variables, target, self.exposed)
+
+    def sites(self, term: Term) -> Sites:
+        if term.op == "var":
+            return self._variables.get(term, 0)
+        if term.op == "ite":
+            return self.sites(term.args[1]) | self.sites(term.args[2])
+        if term.op not in ("load", "item") or term.value.is_length:
+            return 0
+        owners = self.owners(term.args[0])
+        found = self.exposed if owners & self.exposed else 0
+        for owner in _members(owners):
+            found |= self._contents.get((owner, term.value.name), 0)
+        return found
+
+    def owners(self, reference: Term) -> Sites:
+        """A constant reference is the record of globals."""
+        return OUTSIDE if reference.op == "const" else self.sites(reference)
+
+
+def _members(sites: Sites) -> Iterable[Sites]:
+    while sites:
+        lowest = sites & -sites
+        yield lowest
+        sites ^= lowest

@@ -1,0 +1,121 @@
+"""From a slice to a Horn problem: one relation for each loop head, and whole paths between heads as clauses.
+
+Each clause repeats the facts about unchanged names, so that no invariant has to carry them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from itertools import product
+
+from hornbeam.encode.execution import Execution, Obligation
+from hornbeam.encode.flow import Cut, Fact, Origin
+from hornbeam.encode.slicing import Reach, Slice
+from hornbeam.encode.symbols import is_rich, variables_of
+from hornbeam.logic import Atom, Clause, Problem, Relation
+from hornbeam.logic import terms as t
+from hornbeam.logic.terms import Term
+
+_MAX_OPTIONAL_CALLS = 3
+
+
+class Question:
+    """A problem that is safe only if the obligation holds, and what its relations stand for."""
+
+    def __init__(
+        self,
+        execution: Execution,
+        obligation: Obligation,
+        reach: Reach,
+        rich: bool,
+        summaries: Callable[[str], Execution] | None = None,
+        everything: bool = False,
+    ) -> None:
+        """With `everything`, all the facts on the way count, whatever the goal reads."""
+        self.execution = execution
+        self.reach = reach
+        self.rich = rich
+        self.loops: dict[Relation, tuple[Execution, Cut, list[Term]]] = {}
+        """Each loop's relation, with the symbols that are its arguments."""
+        self.own_clauses: set[Clause] = set()
+        """Those over this execution's symbols, rather than a summarised callee's."""
+        self._clauses: list[Clause] = []
+        self._summaries = summaries
+        self._summary_relations: dict[str, Relation] = {}
+        roots = [obligation.goal, *(fact.formula for fact in obligation.facts.since() if everything)]
+        self.slice = Slice(execution, roots, obligation.facts, obligation.origin, reach, rich)
+        self._add(self.slice, obligation.facts, obligation.origin, t.not_(obligation.goal), None)
+        self.problem = Problem(self._clauses)
+
+    def _add(self, cut_down: Slice, facts: Fact, origin: Origin, extra: Term, head: Atom | None) -> None:
+        atoms: dict[Cut | None, Atom] = {}
+        for cut, arguments in _arguments(cut_down).items():
+            relation = Relation(f"loop{len(self.loops) + 1}", [argument.sort for argument in arguments])
+            self.loops[relation] = (cut_down.execution, cut, arguments)
+            atoms[cut] = relation(*arguments)
+
+        def paths(facts: Fact, origin: Origin, extra: Term, head: Atom | None) -> None:
+            known = [fact.formula for fact in facts.since() if fact in cut_down.facts]
+            for source, guard in cut_down.origins(origin).items():
+                body = [atoms[source]] if source else []
+                clauses = list(self._with_calls(cut_down, body, [*known, guard, extra], head))
+                self._clauses += clauses
+                self.own_clauses.update(clauses if cut_down.execution is self.execution else ())
+
+        for cut, atom in atoms.items():
+            assert cut
+            for way, state in enumerate((cut.entry, cut.turn)):
+                if state:
+                    values = [cut_down.cuts[cut][arg][way] if arg in cut_down.cuts[cut] else arg for arg in atom.args]
+                    paths(state.facts, state.origin, t.TRUE, Atom(atom.relation, values))
+        paths(facts, origin, extra, head)
+
+    def _with_calls(self, cut_down: Slice, body: list[Atom], formulas: list[Term], head: Atom | None) -> Iterator[Clause]:
+        calls = cut_down.execution.calls if self._summaries else {}
+        mentioned = [v for term in (*formulas, *(head.args if head else ())) for v in variables_of(term)]
+        mentioned += [argument for atom in body for argument in atom.args]
+        seen = set(mentioned := list(dict.fromkeys(mentioned)))
+        background = []
+        for symbol in mentioned:
+            about = cut_down.about(symbol)
+            background += about
+            for term in (*about, *(calls[symbol].arguments if symbol in calls else ())):
+                new = [v for v in variables_of(term) if v not in seen]
+                seen.update(new)
+                mentioned += new
+        constraint = t.and_(*reversed(background), *formulas)
+        certain = [symbol for symbol in mentioned if symbol in calls and symbol in formulas]
+        optional = [symbol for symbol in mentioned if symbol in calls and symbol not in certain][:_MAX_OPTIONAL_CALLS]
+        for made in product((True, False), repeat=len(optional)):
+            returned = certain + [symbol for symbol, is_made in zip(optional, made, strict=True) if is_made]
+            atoms = [self._summary(calls[symbol].callee)(*calls[symbol].arguments) for symbol in returned]
+            yield Clause([*body, *atoms], t.and_(constraint, *map(t.eq, optional, made)), head)
+
+    def _summary(self, key: str) -> Relation:
+        """What a recursive function returns for what it is given. It is certified like any other relation."""
+        if key not in self._summary_relations:
+            assert self._summaries
+            execution = self._summaries(key)
+            function, end = execution.function, execution.end
+            assert function.result is not None
+            values = execution.summary_of(function.parameters, function.shapes, execution.start)
+            values += execution.summary_of((function.result,), (function.result_shape,), end or execution.start)
+            relation = Relation(f"returns{len(self._summary_relations) + 1}", [value.sort for value in values])
+            self._summary_relations[key] = relation
+            if end:
+                cut_down = Slice(execution, values, end.facts, end.origin, self.reach, self.rich)
+                self._add(cut_down, end.facts, end.origin, t.TRUE, relation(*values))
+        return self._summary_relations[key]
+
+
+def _arguments(cut_down: Slice) -> dict[Cut, list[Term]]:
+    """For each loop, its state, then the earlier symbols that are still needed at its head or later."""
+    times = cut_down.execution.symbols.times
+    last_uses = dict(cut_down.last_uses)
+    result: dict[Cut, list[Term]] = {}
+    for cut in sorted(cut_down.cuts, key=lambda cut: cut.time):
+        earlier = [s for s in cut_down.symbols if times[s] < cut.time <= last_uses[s] and (cut_down.rich or not is_rich(s))]
+        for symbol in earlier:  # the loops inside must hand it back round
+            last_uses[symbol] = max(last_uses[symbol], cut.end)
+        result[cut] = [*cut_down.cuts[cut], *earlier]
+    return result

@@ -1,0 +1,326 @@
+"""Symbolic execution of a function without calls. It passes each loop once, with what the loop changes unknown."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from hornbeam.encode.aliasing import Aliasing
+from hornbeam.encode.flow import Cut, Fact, Origin, State, join
+from hornbeam.encode.heap import ITEMS, Havoc, Head, Memory, Place, Start, Write
+from hornbeam.encode.operators import NotExpressible, Operators
+from hornbeam.encode.symbols import Symbols
+from hornbeam.ir import program as ir
+from hornbeam.ir.expressions import Field, display_name, load
+from hornbeam.logic import terms as t
+from hornbeam.logic.terms import BOOL, INT, Term
+
+_ERROR = t.var("#error")
+_FIRST_LOOP_ADDRESS = -(10**6)
+
+
+class Obligation(NamedTuple):
+    """`goal` must hold whenever the facts do."""
+
+    goal: Term
+    facts: Fact
+    origin: Origin
+    caught: bool = False
+
+
+class Summarised(NamedTuple):
+    """The integers that go into a recursive call and come out of it."""
+
+    callee: str
+    arguments: tuple[Term, ...]
+
+
+class Execution:
+    def __init__(
+        self, function: ir.Function, body: ir.Body, functions: Callable[[str], ir.Function], trusting: bool = True
+    ) -> None:
+        """Preconditions that nothing enforces are assumed only when `trusting`."""
+        self.function = function
+        self.symbols = symbols = Symbols()
+        self.aliasing = Aliasing(function.parameters, body)
+        self.memory = Memory(symbols, self.aliasing)
+        self.obligations: dict[ir.Site, Obligation] = {}
+        self.cuts: dict[Head, Cut] = {}
+        self.cut_of: dict[Term, Cut] = {}
+        self.calls: dict[Term, Summarised] = {}
+        """Boolean symbols that are true where a recursive call has returned."""
+        self.call_results: set[str] = set()
+        """The reasons of the unknowns that stand for calls, which deep linking could see into."""
+        self._functions = functions
+        self._trusting = trusting
+        self._operators = Operators(symbols)
+        self._exits: defaultdict[str, list[State]] = defaultdict(list)
+        self._handlers: list[tuple[ir.Try, list[State]]] = []
+        self._loop_depth = 0
+        self._bound: dict[Term, Term] = {}
+        self.inputs = {parameter: symbols.fresh(parameter.sort, label=parameter) for parameter in function.parameters}
+        self.start = State(dict(self.inputs), Start(), Fact(None, t.TRUE, 0, False, None), None)
+        self.admitted = self.start.facts
+        """What is known once the preconditions have been assumed."""
+        self.end = self._run(body, self.start.copy())
+
+    # Expressions
+
+    def term(self, expression: Term, state: State) -> Term:
+        done: dict[Term, Term] = {}
+
+        def encode(part: Term) -> Term:
+            if part not in done:
+                done[part] = build(part)
+            return done[part]
+
+        def build(part: Term) -> Term:
+            op = part.op
+            if op == "var":
+                return self._bound[part] if part in self._bound else state.value(part)
+            if op == "const":
+                return part
+            if op == "every":
+                return self._every(part, state)
+            args = [encode(arg) for arg in part.args]
+            if op == "load":
+                return self.memory.read(state.heap, self._place(part.value, INT, part.args[0], args[0]))
+            if op == "item":
+                items = self.memory.read(state.heap, self._place(part.value, ITEMS, part.args[0], args[0]))
+                return self.memory.element(items, args[1])
+            if op == "apply":
+                return self._operators.encode(part.value, *args)
+            return self._operators.product(*args) if op == "*" else t.rebuild(part, args)
+
+        return encode(expression)
+
+    def _place(self, field: Field, sort: t.Sort, expression: Term, reference: Term) -> Place:
+        return Place(field, sort, self.symbols.name(reference), self.aliasing.owners(expression))
+
+    def _under_binder(self, index: Term, expression: Term, state: State) -> tuple[Term, Term]:
+        self._bound[index] = variable = t.var(f"k{len(self._bound)}")
+        try:
+            return variable, self.term(expression, state)
+        finally:
+            del self._bound[index]
+
+    def _every(self, quantifier: Term, state: State) -> Term:
+        index, low, high, body = quantifier.args
+        try:
+            variable, holds = self._under_binder(index, t.implies((low <= index) & (index < high), body), state)
+        except NotExpressible:
+            if self._bound:
+                raise
+            return self.symbols.fresh(BOOL, reason="a bit operation on each element")
+        return t.forall([variable], holds)
+
+    # Statements
+
+    def _run(self, body: ir.Body, state: State | None) -> State | None:
+        for statement in body:
+            if state is None:
+                break
+            self.symbols.now += 1
+            method: Callable[[Any, State], State | None] = getattr(self, "_" + type(statement).__name__.lower())
+            state = method(statement, state)
+        return state
+
+    def _knowing(self, state: State, formula: Term, decision: bool = False, site: ir.Site | None = None) -> State | None:
+        if formula is t.FALSE and decision:
+            return None
+        for part in [formula] if decision and formula.op != "and" else t.conjuncts(formula):
+            if part is not t.TRUE:
+                state.facts = Fact(state.facts, part, self.symbols.now, decision, site)
+        return state
+
+    def _join(self, states: list[State | None]) -> State | None:
+        self.symbols.now += 1
+        return join([state for state in states if state], self.symbols)
+
+    def _throw(self, state: State, when: Term, code: Term) -> None:
+        if self._handlers and (thrown := self._knowing(state.copy(), when, decision=True)):
+            thrown.values[_ERROR] = code
+            self._handlers[-1][1].append(thrown)
+
+    def _may_throw(self, state: State, stray: bool = False) -> State:
+        """Fork off a path on which an error strikes here."""
+        pattern = next(((s.code, s.stray) for s, _ in self._handlers if s.stray is not None), None)
+        if self._handlers and (pattern or not stray):
+            strikes, code = self.symbols.fresh(BOOL), self.symbols.fresh(INT)
+            if stray and pattern:
+                self.symbols.constrain(code, t.substitute(pattern[1], {pattern[0]: code}))
+            self._throw(state, strikes, code)
+            self._knowing(state, t.not_(strikes), decision=True)
+        return state
+
+    def _mark(self, mark: ir.Mark, state: State) -> State:
+        return state
+
+    def _assign(self, assign: ir.Assign, state: State) -> State:
+        value = self.term(assign.value, state)
+        if not display_name(assign.target):
+            state.values[assign.target] = value if len(list(t.subterms(value))) < 12 else self.symbols.name(value)
+            return state
+        state.values[assign.target] = symbol = self.symbols.name(value) if not _has_quantifier(value) else value
+        if symbol in self.symbols.definitions:
+            self.symbols.labels.setdefault(symbol, assign.target)
+        return self._may_throw(state, stray=True)
+
+    def _check(self, check: ir.Check, state: State) -> State | None:
+        condition = self.term(check.condition, state)
+        if check.site and not check.precondition:
+            self._oblige(check.site, Obligation(condition, state.facts, state.origin, bool(self._handlers)))
+        if not check.enforced and not (check.precondition and self._trusting):
+            return state
+        self._throw(state, t.not_(condition), t.const(check.error))
+        after = self._knowing(state, condition, decision=bool(self._handlers), site=check.site)
+        if check.precondition:
+            self.admitted = state.facts
+        return after
+
+    def _oblige(self, site: ir.Site, obligation: Obligation) -> None:
+        if site in self.obligations:  # a verdict covers all that its site checks, so a second must not hide the first
+            raise ValueError(f"two checks have the same site, at line {site.line}")
+        self.obligations[site] = obligation
+
+    def _assume(self, assume: ir.Assume, state: State) -> State | None:
+        return self._knowing(state, self.term(assume.condition, state), site=assume.site)
+
+    def _if(self, statement: ir.If, state: State) -> State | None:
+        condition = self.term(statement.condition, state)
+        then = self._run(statement.then, self._knowing(state.copy(), condition, decision=True))
+        otherwise = self._run(statement.otherwise, self._knowing(state, t.not_(condition), decision=True))
+        return self._join([then, otherwise])
+
+    def _block(self, block: ir.Block, state: State) -> State | None:
+        after = self._run(block.body, state)
+        return self._join([*self._exits.pop(block.label, ()), after])
+
+    def _exit(self, statement: ir.Exit, state: State) -> None:
+        self._exits[statement.label].append(state)
+
+    def _loop(self, loop: ir.Loop, state: State) -> None:
+        statements = list(ir.walk(loop.body))
+        changed = {v: None for s in statements for v in ir.assigned(s) if v in state.values or display_name(v)}
+        head = Head(state.heap, self.symbols.now, self._changes(statements))
+        cut = Cut(loop, state, head, {self.symbols.fresh(v.sort, label=v): v for v in changed})
+        self.cuts[head] = cut
+        self.cut_of |= dict.fromkeys(cut.variables, cut)
+        cut.values = state.values | {variable: symbol for symbol, variable in cut.variables.items()}
+        turn = State(dict(cut.values), head, state.facts, cut)
+        self.symbols.now += 1
+        cut.hints = [self.term(hint, turn) for hint in loop.hints]
+        self._loop_depth += 1
+        cut.turn = self._run(loop.body, self._may_throw(turn, stray=True))
+        self._loop_depth -= 1
+        cut.end = self.symbols.now
+
+    def _changes(self, statements: list[ir.Statement]) -> Callable[[Place], bool]:
+        made = {statement.target for statement in statements if isinstance(statement, ir.New)}
+        writes = [
+            (s.field, self.aliasing.owners(s.reference), s.reference in made)
+            for s in statements
+            if isinstance(s, ir.Store | ir.StoreItem | ir.Fill)
+        ]
+        unknowns = {statement.writes for statement in statements if isinstance(statement, ir.Unknown)}
+
+        def may_change(place: Place) -> bool:
+            older = place.reference is not None and place.reference not in self.symbols.definitions
+            older = older and place.reference is not None and not place.reference.args
+            if any(f.overlaps(place.field) and sites & place.sites and not (new and older) for f, sites, new in writes):
+                return True
+            exposed = place.field.mutable and bool(place.sites & self.aliasing.exposed)
+            return exposed and any(names is None or place.field.name in names for names in unknowns)
+
+        return may_change
+
+    def _new(self, new: ir.New, state: State) -> State:
+        state.values[new.target] = reference = self.symbols.fresh(INT)
+        self.memory.births[reference] = self.symbols.now
+        address = reference < _FIRST_LOOP_ADDRESS if self._loop_depth else t.eq(reference, -len(self.memory.births))
+        self.symbols.constrain(reference, address)
+        return state
+
+    def _write(self, statement: ir.Store | ir.StoreItem | ir.Fill, state: State, value: Term) -> State:
+        state.heap = Write(state.heap, self.symbols.now, self._target(statement, state), self.symbols.name(value))
+        return state if isinstance(statement, ir.Fill) or not statement.field.mutable else self._may_throw(state, stray=True)
+
+    def _target(self, statement: ir.Store | ir.StoreItem | ir.Fill, state: State) -> Place:
+        sort = INT if isinstance(statement, ir.Store) else ITEMS
+        return self._place(statement.field, sort, statement.reference, self.term(statement.reference, state))
+
+    def _store(self, store: ir.Store, state: State) -> State:
+        return self._write(store, state, self.term(store.value, state))
+
+    def _storeitem(self, store: ir.StoreItem, state: State) -> State:
+        items = self.memory.read(state.heap, self._target(store, state))
+        return self._write(store, state, t.store(items, self.term(store.index, state), self.term(store.value, state)))
+
+    def _fill(self, fill: ir.Fill, state: State) -> State:
+        try:
+            items = self.memory.sequence(*self._under_binder(fill.index, fill.value, state))
+        except NotExpressible:
+            items = self.symbols.fresh(ITEMS, reason="a bit operation on each element")
+        return self._write(fill, state, items)
+
+    def _unknown(self, unknown: ir.Unknown, state: State) -> State | None:
+        reason = f"{unknown.reason} at line {unknown.line}"
+        self.call_results.update([reason] if unknown.is_call else [])
+        call = unknown.summary
+        callee = self._functions(call.callee) if call else None
+        inputs = self.summary_of(call.arguments, callee.shapes, state) if call and callee else ()
+        self.symbols.now += 1
+        state.heap = Havoc(state.heap, self.symbols.now, unknown.writes, reason)
+        if unknown.raises:
+            self._may_throw(state)
+        for target in unknown.targets:
+            state.values[target] = self.symbols.fresh(target.sort, reason=reason)
+        if call and callee and call.target is not None:
+            returned = self.symbols.fresh(BOOL)
+            outputs = self.summary_of((call.target,), (callee.result_shape,), state)
+            self.calls[returned] = Summarised(callee.key, (*inputs, *outputs))
+            self._knowing(state, returned)
+        return state
+
+    def summary_of(self, values: tuple[Term, ...], shapes: tuple[ir.Shape, ...], state: State) -> tuple[Term, ...]:
+        """The integers that a summary speaks of: numbers, and the lengths of sequences."""
+        parts = [
+            load(value, shape.parts[0][0]) if shape.kind == "sequence" else value
+            for value, shape in zip(values, shapes, strict=True)
+            if shape.kind in ("int", "bool", "sequence")
+        ]
+        return tuple(self.term(part, state) for part in parts)
+
+    def _try(self, statement: ir.Try, state: State) -> State | None:
+        self._handlers.append((statement, []))
+        after = self._run(statement.body, self._may_throw(state, stray=True))
+        caught = self._join([*self._handlers.pop()[1]])
+        if caught:
+            caught.values[statement.code] = caught.values.pop(_ERROR)
+        return self._join([after, self._run(statement.handler, caught)])
+
+    def _raise(self, statement: ir.Raise, state: State) -> None:
+        self._throw(state, t.TRUE, self.term(statement.code, state))
+
+    # Loops
+
+    def cut_owning(self, symbol: Term) -> Cut | None:
+        """The loop of whose state the symbol is a part."""
+        head = self.memory.owners.get(symbol)
+        return self.cuts[head] if head else self.cut_of.get(symbol)
+
+    def arriving(self, cut: Cut, symbol: Term, state: State) -> Term:
+        """What a part of the loop's state is, for a path that reaches the head in `state`."""
+        if symbol in cut.variables:
+            return state.value(cut.variables[symbol])
+        place = cut.heap.carried[symbol]
+        if place.reference is not None and self.symbols.time(place.reference) >= cut.time:
+            if self.cut_owning(place.reference) is not cut:
+                return self.symbols.fresh(symbol.sort)
+            place = place._replace(reference=self.symbols.name(self.arriving(cut, place.reference, state), 0))
+        return self.memory.read(state.heap, place)
+
+
+def _has_quantifier(term: Term) -> bool:
+    return any(part.op == "forall" for part in t.subterms(term))

@@ -1,0 +1,122 @@
+"""What symbolic execution knows at one point, and how paths are joined without enumerating them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+from hornbeam.encode.heap import Head, Heap, Join, select_case
+from hornbeam.encode.symbols import Symbols
+from hornbeam.ir import program as ir
+from hornbeam.ir.expressions import display_name
+from hornbeam.logic import terms as t
+from hornbeam.logic.evaluation import default_value, value_term
+from hornbeam.logic.terms import Term
+
+
+class Fact:
+    """One link of a path condition. Decisions are the facts on which paths part, so they tell joined paths apart."""
+
+    __slots__ = ("before", "decision", "depth", "formula", "site", "time")
+
+    def __init__(self, before: Fact | None, formula: Term, time: int, decision: bool, site: ir.Site | None) -> None:
+        self.before = before
+        self.formula = formula
+        self.time = time
+        self.decision = decision
+        self.site = site
+        self.depth: int = before.depth + 1 if before else 0
+
+    def since(self, ancestor: Fact | None = None) -> list[Fact]:
+        facts = []
+        fact: Fact | None = self
+        while fact is not ancestor and fact is not None:
+            facts.append(fact)
+            fact = fact.before
+        return facts[::-1]
+
+
+class Fork(NamedTuple):
+    cases: list[tuple[Term, Origin]]
+
+
+@dataclass(eq=False)
+class Cut:
+    """A loop head. Its `variables` are symbols for the names that the loop changes, at the start of a turn."""
+
+    loop: ir.Loop
+    entry: State
+    heap: Head
+    variables: dict[Term, Term]
+    values: dict[Term, Term] = field(default_factory=dict)
+    hints: list[Term] = field(default_factory=list)
+    turn: State | None = None
+    """The state on coming back, if any path does."""
+    end: int = 0
+
+    @property
+    def time(self) -> int:
+        return self.heap.time
+
+
+Origin: TypeAlias = "Cut | Fork | None"
+"""The loop head that a path passed last."""
+
+
+@dataclass(slots=True)
+class State:
+    values: dict[Term, Term]
+    heap: Heap
+    facts: Fact
+    origin: Origin
+
+    def value(self, variable: Term) -> Term:
+        known = self.values.get(variable)
+        return known if known is not None else value_term(default_value(variable.sort))
+
+    def copy(self) -> State:
+        return State(dict(self.values), self.heap, self.facts, self.origin)
+
+
+def join(states: list[State], symbols: Symbols) -> State | None:
+    if len(states) < 2:
+        return states[0] if states else None
+    shared = _common_facts([state.facts for state in states])
+    tails = [state.facts.since(shared) for state in states]
+    decisions = [t.and_(*[fact.formula for fact in tail if fact.decision]) for tail in tails]
+    selectors = [symbols.name(decision) if decision.op == "and" else decision for decision in decisions]
+    facts = shared
+    if (some_case := t.or_(*selectors)) is not t.TRUE:
+        facts = Fact(facts, some_case, symbols.now, True, None)
+    for selector, tail in zip(selectors, tails, strict=True):
+        for fact in tail:
+            if not fact.decision:
+                facts = Fact(facts, t.implies(selector, fact.formula), symbols.now, False, fact.site)
+
+    values = dict(states[0].values)
+    differing = {v: None for state in states[1:] for v, x in state.values.items() if values.get(v) is not x}
+    differing |= {v: None for v in values if display_name(v) and any(v not in state.values for state in states)}
+    for variable in differing:
+        # A temporary is read only on the paths that set it.
+        cases = [(when, s.value(variable)) for when, s in zip(selectors, states, strict=True)
+                 if variable in s.values or display_name(variable)]  # fmt: skip
+        values[variable] = symbols.name(select_case(cases))
+    first = states[0]
+    heaps = [(when, state.heap) for when, state in zip(selectors, states, strict=True)]
+    origins = [(when, state.origin) for when, state in zip(selectors, states, strict=True)]
+    return State(
+        values,
+        first.heap if all(state.heap is first.heap for state in states) else Join(heaps, symbols.now),
+        facts,
+        first.origin if all(state.origin is first.origin for state in states) else Fork(origins),
+    )
+
+
+def _common_facts(chains: list[Fact]) -> Fact:
+    shared = chains[0]
+    for other in chains[1:]:
+        while other is not shared:
+            deeper = (other if other.depth >= shared.depth else shared).before
+            assert deeper is not None
+            other, shared = (deeper, shared) if other.depth >= shared.depth else (other, deeper)
+    return shared

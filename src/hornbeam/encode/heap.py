@@ -1,0 +1,203 @@
+"""The heap as a history of writes. A read walks back through it, so only what is read costs anything.
+
+A field of an object that a variable names is a plain integer, which keeps claims about lengths in
+arithmetic. Objects that come out of a sequence have no names, so their fields are arrays over references.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import NamedTuple, TypeAlias
+
+from hornbeam.encode.aliasing import Aliasing, Sites
+from hornbeam.encode.symbols import Symbols
+from hornbeam.ir.expressions import Field
+from hornbeam.logic import terms as t
+from hornbeam.logic.terms import INT, Sort, Term
+
+ITEMS = t.array_of(INT)
+_MAX_PATH = 3  # fields followed from a name that a loop changes
+
+
+class Place(NamedTuple):
+    """A field, of one object or (with no reference) of all."""
+
+    field: Field
+    sort: Sort
+    reference: Term | None
+    sites: Sites
+
+
+@dataclass(eq=False)
+class Start:
+    time: int = 0
+
+
+@dataclass(eq=False)
+class Write:
+    before: Heap
+    time: int
+    place: Place
+    value: Term
+
+
+@dataclass(eq=False)
+class Havoc:
+    before: Heap
+    time: int
+    names: frozenset[str] | None
+    reason: str
+
+
+@dataclass(eq=False)
+class Join:
+    cases: list[tuple[Term, Heap]]
+    time: int
+
+
+@dataclass(eq=False)
+class Head:
+    """The heap at the start of a turn. Each place that is read through it becomes part of the loop's state."""
+
+    before: Heap
+    time: int
+    may_change: Callable[[Place], bool]
+    carried: dict[Term, Place] = field(default_factory=dict)
+
+
+Heap: TypeAlias = Start | Write | Havoc | Join | Head
+
+
+def select_case(cases: list[tuple[Term, Term]]) -> Term:
+    """The value whose selector holds. One of them does, so the last is never looked at."""
+    return reduce(lambda rest, case: t.ite(case[0], case[1], rest), reversed(cases[:-1]), cases[-1][1])
+
+
+class Memory:
+    def __init__(self, symbols: Symbols, aliasing: Aliasing) -> None:
+        self.symbols = symbols
+        self.aliasing = aliasing
+        self.births: dict[Term, int] = {}
+        self.formulas: dict[Term, tuple[Term, Term]] = {}
+        """Sequences that are known as a term in their index."""
+        self.inputs: dict[Term, Place] = {}
+        """The symbols that stand for the heap on entry."""
+        self.owners: dict[Term, Head] = {}
+        self._depths: dict[Term, int] = {}
+        self._read: dict[tuple[Heap, Field, Term | None], Term] = {}
+
+    def read(self, heap: Heap, place: Place) -> Term:
+        reference = place.reference
+        choice = self.symbols.definitions.get(reference, reference) if reference is not None else None
+        if choice is not None and choice.op == "ite":
+            values = [self.read(heap, place._replace(reference=branch)) for branch in choice.args[1:]]
+            return self._name(t.ite(choice.args[0], *values), heap.time)
+        passed = []
+        while (key := (heap, place.field, reference)) not in self._read:
+            passed.append(key)
+            if isinstance(heap, Start | Join) or self._matters(heap, place):
+                self._read[key] = self._value(heap, place)
+                break
+            heap = heap.before
+        self._read.update(dict.fromkeys(passed, self._read[key]))
+        return self._read[key]
+
+    def element(self, items: Term, index: Term) -> Term:
+        if items in self.formulas:
+            variable, value = self.formulas[items]
+            return self.symbols.name(t.substitute(value, {variable: index}))
+        return self.symbols.name(t.select(items, index))
+
+    def sequence(self, index: Term, value: Term) -> Term:
+        """The sequence that has `value` at each `index`."""
+        if index not in t.free_variables(value):
+            items = self.symbols.name(t.const_array(value))
+        else:
+            items = self.symbols.fresh(ITEMS)
+            self.symbols.constrain(items, t.forall([index], t.eq(t.select(items, index), value)))
+        self.formulas[items] = (index, value)
+        return items
+
+    def _name(self, term: Term, time: int) -> Term:
+        return self.symbols.name(term, time)
+
+    def _is_anonymous(self, reference: Term) -> bool:
+        return self.symbols.definitions.get(reference, reference).op == "select" or not self.symbols.is_closed(reference)
+
+    def _age(self, reference: Term) -> int:
+        """A time by which the object existed."""
+        definition = self.symbols.definitions.get(reference, reference)
+        return self._age(definition.args[0]) if definition.op == "select" else self.symbols.time(reference)
+
+    def _matters(self, heap: Write | Havoc | Head, place: Place) -> bool:
+        reference = place.reference
+        if isinstance(heap, Havoc):
+            if reference is not None and not self._is_anonymous(reference) and self._age(reference) == heap.time:
+                return True  # what the unknown code returned may be newly made
+            named = heap.names is None or place.field.name in heap.names
+            return named and place.field.mutable and bool(place.sites & self.aliasing.exposed)
+        if isinstance(heap, Head):
+            moves = reference is not None and not self._is_anonymous(reference) and self._age(reference) >= heap.time
+            return moves or heap.may_change(place)
+        written = heap.place.reference
+        assert written is not None
+        if not heap.place.field.overlaps(place.field):
+            return False
+        if reference is None or reference is written:
+            return reference is written or bool(heap.place.sites & place.sites)
+        apart = self.births.get(written, -1) > self._age(reference) or self.births.get(reference, -1) > self._age(written)
+        return not apart and bool(heap.place.sites & place.sites)
+
+    def _value(self, heap: Heap, place: Place) -> Term:
+        if isinstance(heap, Join):
+            return self._name(select_case([(when, self.read(case, place)) for when, case in heap.cases]), heap.time)
+        if isinstance(heap, Write):
+            return self._written(heap, place)
+        reference = place.reference
+        if reference is not None and self._is_anonymous(reference):
+            whole = self.read(heap, Place(place.field, place.sort, None, -1))
+            value = self._name(t.select(whole, reference), heap.time)
+        else:
+            value = self._unknown(heap, place)
+        if place.field.is_length and reference is not None and not self._is_derived(value):
+            self.symbols.constrain(value, value >= 0)
+        return value
+
+    def _is_derived(self, value: Term) -> bool:
+        """Whether writes went into it: on a path that is not taken, those may store anything."""
+        definition = self.symbols.definitions.get(value)
+        return definition is not None and (definition.op != "select" or definition.args[0] in self.symbols.definitions)
+
+    def _written(self, write: Write, place: Place) -> Term:
+        written, reference = write.place.reference, place.reference
+        assert written is not None
+        same_meaning = write.place.field.family == place.field.family or place.field.is_length
+        value = write.value if same_meaning else self.symbols.fresh(place.sort, write.time, reason="an aliased write")
+        if reference is written:
+            return value
+        old = self.read(write.before, place)
+        if reference is None:
+            return self._name(t.store(old, written, value), write.time)
+        result = self._name(t.ite(t.eq(reference, written), value, old), write.time)
+        if place.field.is_length and written not in self.births and result is not old and result is not value:
+            self.symbols.constrain(result, t.implies(t.eq(reference, written), t.eq(old, self.read(write.before, write.place))))
+        return result
+
+    def _unknown(self, heap: Start | Havoc | Head, place: Place) -> Term:
+        reference = place.reference
+        operation = "items" if place.sort == ITEMS else "load"
+        if reference is None:
+            sort, label = t.array_of(place.sort), t.make("whole", (), t.array_of(place.sort), (operation, place.field))
+        else:
+            sort, label = place.sort, t.make(operation, (reference,), place.sort, place.field)
+        time = max(heap.time, self.symbols.time(reference) if reference is not None else 0)
+        symbol = self.symbols.fresh(sort, time, label, heap.reason if isinstance(heap, Havoc) else "")
+        self._depths[symbol] = self._depths.get(reference, 0) + 1 if reference is not None else 0
+        if isinstance(heap, Start):
+            self.inputs[symbol] = place
+        elif isinstance(heap, Head) and time == heap.time and self._depths[symbol] <= _MAX_PATH:
+            heap.carried[symbol] = place
+            self.owners[symbol] = heap
+        return symbol

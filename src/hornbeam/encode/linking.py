@@ -1,0 +1,125 @@
+"""Getting rid of calls: each becomes its callee's preconditions, then its body or a summary of its effects."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import fields, replace
+from itertools import count
+from typing import Any
+
+from hornbeam.ir import program as ir
+from hornbeam.logic import terms as t
+from hornbeam.logic.terms import Term
+
+_MAX_DEPTH = 8
+_MAX_INLINED = 2500  # statements
+_MAX_EXPLORED = 60  # functions
+
+
+class Linker:
+    def __init__(self, functions: Callable[[str], ir.Function]) -> None:
+        self.functions = functions
+        self._direct: dict[str, tuple[frozenset[str] | None, list[str]]] = {}
+
+    def _direct_effects(self, key: str) -> tuple[frozenset[str] | None, list[str]]:
+        if key not in self._direct:
+            function = self.functions(key)
+            statements = list(ir.walk(function.requires, function.body))
+            own = {statement.target for statement in statements if isinstance(statement, ir.New)}
+            writes: set[str] | None = set()
+            for statement in statements:
+                if isinstance(statement, ir.Unknown) and writes is not None:
+                    writes = None if statement.writes is None else writes | statement.writes
+                elif isinstance(statement, ir.Store | ir.StoreItem | ir.Fill) and writes is not None:
+                    writes |= set() if statement.reference in own else {statement.field.name}
+            callees = [statement.callee for statement in statements if isinstance(statement, ir.Call)]
+            self._direct[key] = (None if writes is None else frozenset(writes), callees)
+        return self._direct[key]
+
+    def writes(self, key: str) -> frozenset[str] | None:
+        """The fields that a call may change in objects that it did not make; None for all."""
+        total: frozenset[str] = frozenset()
+        reached = [key]
+        for current in reached:
+            direct, callees = self._direct_effects(current)
+            if direct is None or len(reached) > _MAX_EXPLORED:
+                return None
+            total |= direct
+            reached += [callee for callee in dict.fromkeys(callees) if callee not in reached]
+        return total
+
+    def link(self, function: ir.Function, deep: bool) -> ir.Body:
+        """The function's statements without calls. Deep linking puts bodies in place, as far as limits allow."""
+        return _Linking(self, deep).body([*function.requires, *function.body], (function.key,))
+
+
+class _Linking:
+    def __init__(self, linker: Linker, deep: bool) -> None:
+        self.linker = linker
+        self.room = _MAX_INLINED if deep else 0
+        self.deep = deep
+        self.copies = count()
+
+    def body(self, body: ir.Body, stack: tuple[str, ...]) -> ir.Body:
+        result: ir.Body = []
+        for statement in body:
+            if isinstance(statement, ir.Call):
+                result += self._call(statement, stack)
+            elif ir.children(statement):
+                inner = {f.name: getattr(statement, f.name) for f in fields(statement)}
+                linked = {name: self.body(part, stack) for name, part in inner.items() if isinstance(part, list)}
+                result.append(replace(statement, **linked))  # type: ignore[arg-type]
+            else:
+                result.append(statement)
+        return result
+
+    def _call(self, call: ir.Call, stack: tuple[str, ...]) -> ir.Body:
+        callee = self.linker.functions(call.callee)
+        copy = _Copy(f"#call{next(self.copies)}", call.site if len(stack) == 1 else None)
+        linked: ir.Body = [ir.Assign(copy.term(p), a) for p, a in zip(callee.parameters, call.arguments, strict=True)]
+        inner = (*stack, callee.key)
+        recursive = callee.key in stack
+        if stack.count(callee.key) < 2:  # a precondition that calls its own function would never end
+            linked += self.body(copy.body(callee.requires), inner)
+        size = sum(1 for _ in ir.walk(callee.body)) if self.deep else 0
+        if self.deep and not recursive and len(stack) <= _MAX_DEPTH and size <= self.room:
+            self.room -= size
+            linked += self.body(copy.body(callee.body), inner)
+            if call.target is not None and callee.result is not None:
+                linked.append(ir.Assign(call.target, copy.term(callee.result)))
+            return linked
+        reason = f"the {'recursive ' * recursive}call of {callee.name}"
+        writes = self.linker.writes(callee.key)
+        summary = call if self.deep and recursive else None
+        return [*linked, ir.Unknown(ir.assigned(call), reason, call.site.line, call.arguments, writes, True, False, True, summary)]
+
+
+class _Copy:
+    """A callee's statements under names of their own. Its claims are its own business, but not its preconditions."""
+
+    def __init__(self, suffix: str, call_site: ir.Site | None) -> None:
+        self.suffix = suffix
+        self.call_site = call_site
+
+    def term(self, term: Term) -> Term:
+        return t.substitute(term, {v: t.var(v.value + self.suffix, v.sort) for v in t.free_variables(term)})
+
+    def body(self, body: ir.Body) -> ir.Body:
+        return [self._statement(statement) for statement in body if not isinstance(statement, ir.Mark)]
+
+    def _part(self, part: Any) -> Any:
+        if isinstance(part, Term):
+            return self.term(part)
+        if isinstance(part, list):
+            return self.body(part)
+        return tuple(map(self.term, part)) if type(part) is tuple else part
+
+    def _statement(self, statement: ir.Statement) -> ir.Statement:
+        copy = replace(statement, **{f.name: self._part(getattr(statement, f.name)) for f in fields(statement)})
+        if isinstance(copy, ir.Block | ir.Exit):
+            copy.label += self.suffix
+        elif isinstance(copy, ir.Check):
+            claimed = copy.precondition and copy.site and self.call_site
+            copy.site = self.call_site.requiring(copy.site) if claimed and self.call_site and copy.site else None
+            copy.precondition = False
+        return copy

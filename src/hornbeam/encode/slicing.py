@@ -1,0 +1,165 @@
+"""Cutting a claim's question down to what the claim reads."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from enum import IntEnum
+
+from hornbeam.encode.execution import Execution
+from hornbeam.encode.flow import Cut, Fact, Origin, State
+from hornbeam.encode.symbols import is_rich, variables_of
+from hornbeam.logic import terms as t
+from hornbeam.logic.terms import Term
+
+
+class Reach(IntEnum):
+    LOCAL = 0
+    """Every loop's changed names are unknown."""
+    DIRECT = 1
+    """Through the loops that compute what the claim reads."""
+    ALL = 2
+    """Also through loops that only share a name with it."""
+
+
+class Slice:
+    """The symbols, facts and loops that bear on some terms at one point. Leaving anything out is sound."""
+
+    def __init__(
+        self, execution: Execution, roots: Iterable[Term], facts: Fact, origin: Origin, reach: Reach, rich: bool
+    ) -> None:
+        self.execution = execution
+        self.reach = reach
+        self.rich = rich
+        self.symbols: dict[Term, bool] = {}
+        """Whether each is computed into the roots, rather than merely mentioned beside one that is."""
+        self.facts: dict[Fact, None] = {}
+        self.cuts: dict[Cut, dict[Term, tuple[Term, Term]]] = {}
+        """For each loop, the parts of its state that matter, each with its value on entry and after a turn."""
+        self.last_uses: defaultdict[Term, int] = defaultdict(int)
+        self.simplified = False
+        """Whether something was left out for needing more than linear arithmetic."""
+        self.unentered: dict[Cut, None] = {}
+        self._origins: dict[int, dict[Cut | None, Term]] = {}
+        self._waiting: defaultdict[Term, list[Fact]] = defaultdict(list)
+        self._known: set[Fact] = set()
+        self._pending: list[tuple[Term, bool]] = []
+        self._points = [(facts, origin, 10**9)]
+        self._offer(facts)
+        for root in roots:
+            self._use(root, 10**9, True)
+        self._close()
+
+    def keeps(self, formula: Term) -> bool:
+        if self.rich or not is_rich(formula):
+            return True
+        self.simplified = True
+        return False
+
+    def _use(self, term: Term, time: int, strongly: bool) -> None:
+        for symbol in variables_of(term):
+            self.last_uses[symbol] = max(self.last_uses[symbol], time)
+            if symbol not in self.symbols or (strongly and not self.symbols[symbol]):
+                self.symbols[symbol] = strongly
+                self._pending.append((symbol, strongly))
+
+    def _offer(self, last: Fact) -> None:
+        """Let the facts on the way to a point in, as soon as they touch a symbol that matters."""
+        fact: Fact | None = last
+        while fact and fact not in self._known:
+            self._known.add(fact)
+            triggers = self._triggers(fact.formula)
+            if not triggers or any(symbol in self.symbols for symbol in triggers):
+                self._take(fact)
+            for symbol in triggers:
+                self._waiting[symbol].append(fact)
+            fact = fact.before
+
+    def _triggers(self, formula: Term) -> list[Term]:
+        """The formula's symbols, and those from which they are computed."""
+        execution = self.execution
+        found = list(variables_of(formula))
+        seen = set(found)
+        for symbol in found:
+            definition = execution.symbols.definitions.get(symbol, execution.symbols.labels.get(symbol))
+            parts = execution.calls[symbol].arguments if symbol in execution.calls else ()
+            if definition is not None and definition.op not in ("var", "load", "items", "whole"):
+                parts = (definition,) if self.rich or not is_rich(definition) else ()
+            new = [v for part in parts for v in variables_of(part) if v not in seen]
+            seen.update(new)
+            found += new
+        return found
+
+    def _take(self, fact: Fact) -> None:
+        if fact.formula is not t.TRUE and self.keeps(fact.formula):
+            self.facts[fact] = None
+            steers = fact.decision and any(cut.time <= fact.time <= cut.end + 2 for cut in self.cuts)
+            self._use(fact.formula, fact.time, steers or self.reach == Reach.ALL)
+
+    def _close(self) -> None:
+        while True:
+            while self._pending:
+                self._follow(*self._pending.pop())
+            self._origins.clear()
+            for _, origin, time in self._points:
+                for guard in self.origins(origin).values():
+                    self._use(guard, time, False)
+            if not self._pending:
+                return
+
+    def _follow(self, symbol: Term, strongly: bool) -> None:
+        execution = self.execution
+        time = execution.symbols.times[symbol]
+        for formula in self.about(symbol):
+            self._use(formula, time, strongly)
+        if symbol in execution.calls:
+            for argument in execution.calls[symbol].arguments:
+                self._use(argument, time, strongly)
+        for fact in self._waiting.get(symbol, ()):
+            if fact not in self.facts:
+                self._take(fact)
+        cut = execution.cut_owning(symbol)
+        if cut and cut.loop.site:
+            if self.reach == Reach.LOCAL or not (strongly or cut in self.cuts):
+                self.unentered[cut] = None
+            elif self.keeps(symbol):
+                self._enter(cut, symbol)
+
+    def about(self, symbol: Term) -> list[Term]:
+        """Its definition and axioms."""
+        symbols = self.execution.symbols
+        definition = [t.eq(symbol, symbols.definitions[symbol])] if symbol in symbols.definitions else []
+        return [formula for formula in (*definition, *symbols.axioms.get(symbol, ())) if self.keeps(formula)]
+
+    def _enter(self, cut: Cut, symbol: Term) -> None:
+        ways_in: list[tuple[State, int]] = [(cut.entry, cut.time), *([(cut.turn, cut.end)] if cut.turn else [])]
+        if cut not in self.cuts:
+            self.cuts[cut] = {}
+            self.unentered.pop(cut, None)
+            for fact in list(self.facts):
+                self._take(fact)
+            for state, time in ways_in:
+                self._offer(state.facts)
+                self._points.append((state.facts, state.origin, time))
+            for fact in cut.turn.facts.since(cut.entry.facts)[:3] if cut.turn else ():
+                self._take(fact)  # the loop's bound, even if it shares no name with the claim
+            self._pending += [(other, True) for other in self.symbols if self.execution.cut_owning(other) is cut]
+        if symbol not in self.cuts[cut]:
+            values = [self.execution.arriving(cut, symbol, state) for state, _ in ways_in]
+            self.cuts[cut][symbol] = (values[0], values[-1])
+            for value, (_, time) in zip(values, ways_in, strict=True):
+                self._use(value, time, True)
+
+    def origins(self, origin: Origin) -> dict[Cut | None, Term]:
+        """The loops of the slice that a path can have passed last, each with the condition for that."""
+        if origin is None or (isinstance(origin, Cut) and origin in self.cuts):
+            return {origin: t.TRUE}
+        if isinstance(origin, Cut):
+            return self.origins(origin.entry.origin)
+        if id(origin) not in self._origins:
+            found: dict[Cut | None, Term] = {}
+            for selector, case in origin.cases:
+                for cut, guard in self.origins(case).items():
+                    found[cut] = found.get(cut, t.FALSE) | (selector & guard)
+            self._origins[id(origin)] = found if len(found) > 1 else dict.fromkeys(found, t.TRUE)
+        return self._origins[id(origin)]

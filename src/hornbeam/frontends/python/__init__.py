@@ -1,0 +1,105 @@
+"""Python source, read as text and never imported or run."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property, partial
+from pathlib import Path
+
+from hornbeam.frontends.python.classes import class_of
+from hornbeam.frontends.python.functions import lower_function, other_mentions, unreadable_function
+from hornbeam.frontends.python.index import Index, scan
+from hornbeam.frontends.python.modules import Declared, Module, Project
+from hornbeam.frontends.python.scopes import Definition, Scope, own_nodes, parameters_of
+from hornbeam.frontends.python.signatures import signature_of
+from hornbeam.frontends.python.words import Words, spell_call
+from hornbeam.ir import program as ir
+from hornbeam.logic.terms import Term
+
+__all__ = ["Index", "Project", "PythonProgram", "scan"]
+
+_MODULES_KEPT = 40
+_IGNORE = re.compile(r"#.*\bhornbeam:\s*ignore\b")
+
+
+class PythonProgram:
+    def __init__(self, path: Path, project: Project) -> None:
+        if len(project.modules) > _MODULES_KEPT:
+            project.modules.clear()
+            signature_of.cache_clear()
+            class_of.cache_clear()
+        self.module: Module = project.module(path.resolve())
+        self._declared: dict[str, Declared] = {}
+        self._outer: dict[str, tuple[Declared | None, set[str]]] = {}
+        """For each of the file's own functions, the function around it and the names of all those around it."""
+        self._functions: dict[str, ir.Function] = {}
+        for declared, parent, names in self._definitions(self.module.scope.nodes, None, None, set()):
+            self._outer[self._declare(declared)] = (parent, names)
+
+    def _definitions(
+        self, nodes: Iterable[ast.AST], owner: Declared | None, parent: Declared | None, names: set[str]
+    ) -> Iterator[tuple[Declared, Declared | None, set[str]]]:
+        for node in nodes:
+            if isinstance(node, ast.ClassDef):
+                # Annotations and bases are looked up at the top of the module, so only classes there are followed.
+                class_ = Declared(self.module, node) if owner is None and parent is None else None
+                known = class_ if class_ and self.module.meaning(node.name) == class_ else None
+                yield from self._definitions(own_nodes(node.body), known, parent if known else parent or class_, names)
+            elif isinstance(node, Definition):
+                declared, scope = Declared(self.module, node, owner), Scope(node.body)
+                yield declared, parent, names
+                inner = names | scope.bindings.keys() | scope.annotations.keys() | {p.arg for p in parameters_of(node)}
+                yield from self._definitions(scope.nodes, None, declared, inner)
+
+    def _declare(self, declared: Declared) -> str:
+        self._declared.setdefault(declared.key, declared)
+        return declared.key
+
+    def keys(self) -> list[str]:
+        return list(self._outer)
+
+    def function(self, key: str) -> ir.Function:
+        parent, names = self._outer.get(key, (None, set()))
+        if key not in self._functions and parent and parent.key in self._outer:
+            self.function(parent.key)  # which lowers the nested functions that it follows
+        if key not in self._functions:
+            declared = self._declared[key]
+            try:
+                self._functions |= lower_function(declared, names, self._declare)
+            except RecursionError:
+                self._functions[key] = unreadable_function(declared, "the function nests too deeply")
+            if key in self._outer and parent is None and self._is_reachable_by_name(declared):
+                function = self._functions[key]
+                function.spell_call = partial(spell_call, declared, function.shapes)
+                name = declared.node.name
+                hidden = name.startswith("_") and not declared.owner and name not in self.module.project.index.reached
+                function.private = hidden and self._other_mentions.get(name) == 0
+        return self._functions[key]
+
+    def _is_reachable_by_name(self, declared: Declared) -> bool:
+        if not signature_of(declared).is_callable:
+            return False
+        if declared.owner is None:
+            return bool(self.module.meaning(declared.node.name) == declared and declared.node in self._top_level)
+        return declared.owner.node in self._top_level and class_of(declared.owner).method(declared.node.name, True) == declared
+
+    @cached_property
+    def _top_level(self) -> set[ast.stmt]:
+        return set(self.module.tree.body)
+
+    @cached_property
+    def _other_mentions(self) -> dict[str, int]:
+        return other_mentions(self.module.nodes)
+
+    @property
+    def lines(self) -> list[str]:
+        return self.module.lines
+
+    def spell(self, term: Term) -> str:
+        return Words()(term)
+
+    @cached_property
+    def ignored_lines(self) -> frozenset[int]:
+        return frozenset(n for n, line in enumerate(self.module.lines, 1) if "hornbeam" in line and _IGNORE.search(line))

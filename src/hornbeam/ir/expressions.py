@@ -1,0 +1,140 @@
+"""IR expressions: the logic's terms over program variables, with heap reads and executable operators added.
+
+Expressions are total and have no effects. A reference is an integer, and 0 refers to nothing.
+"""
+
+from __future__ import annotations
+
+import operator
+import struct
+from collections.abc import Callable
+from typing import NamedTuple
+
+from hornbeam.logic import terms as t
+from hornbeam.logic.terms import BOOL, INT, Operand, Term
+
+NULL = t.ZERO
+GLOBALS = t.ONE
+"""The record that holds mutable global variables."""
+
+
+class Field(NamedTuple):
+    """A slot of an object that holds one integer, or a sequence of them.
+
+    Objects read through different families are different objects, unless a family starts with "?".
+    """
+
+    name: str
+    family: str = ""
+    mutable: bool = True
+    is_length: bool = False
+
+    def overlaps(self, other: Field) -> bool:
+        return self.name == other.name and (self.family == other.family or "?" in (self.family[:1], other.family[:1]))
+
+
+def load(reference: Term, field: Field) -> Term:
+    return t.make("load", (reference,), INT, field)
+
+
+def item(reference: Term, field: Field, index: Operand) -> Term:
+    return t.make("item", (reference, t.as_term(index, INT)), INT, field)
+
+
+def every(index: Term, low: Operand, high: Operand, body: Term) -> Term:
+    """Whether `body` holds for each `index` from `low` up to but not including `high`."""
+    return t.make("every", (index, t.as_term(low), t.as_term(high), body), BOOL)
+
+
+def some(index: Term, low: Operand, high: Operand, body: Term) -> Term:
+    return t.not_(every(index, low, high, t.not_(body)))
+
+
+def minimum(a: Operand, b: Operand) -> Term:
+    return t.ite(t.le(a, b), a, b)
+
+
+def maximum(a: Operand, b: Operand) -> Term:
+    return t.ite(t.le(b, a), a, b)
+
+
+def absolute(a: Term) -> Term:
+    return t.ite(a >= 0, a, -a)
+
+
+def as_integer(term: Term) -> Term:
+    return t.ite(term, 1, 0) if term.sort == BOOL else term
+
+
+def as_boolean(term: Term) -> Term:
+    if term.op == "ite" and term.args[1:] == (t.ONE, t.ZERO):
+        return term.args[0]
+    return term if term.sort == BOOL else t.not_(t.eq(term, 0))
+
+
+def float_bits(value: float) -> int:
+    """A float is carried as the integer that has its bits."""
+    return int(struct.unpack("<q", struct.pack("<d", value))[0])
+
+
+def float_value(bits: int) -> float:
+    return float(struct.unpack("<d", struct.pack("<q", bits))[0])
+
+
+class TooBig(ArithmeticError):
+    """The result would take too long to compute."""
+
+
+def _growing(function: Callable[[int, int], int], bits: Callable[[int, int], int]) -> Callable[[int, int], int]:
+    def bounded(a: int, b: int) -> int:
+        if bits(a, b) > 1 << 16:
+            raise TooBig
+        return function(a, max(b, 0))
+
+    return bounded
+
+
+def _truncated(a: int, b: int) -> int:
+    return 0 if b == 0 else abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+
+
+def _on_floats(function: Callable[[float, float], float]) -> Callable[[int, int], int]:
+    return lambda a, b: float_bits(function(float_value(a), float_value(b)))
+
+
+# Where a language would fail (a zero divisor, a negative count), its frontend checks first, so any value will do.
+OPERATORS: dict[str, Callable[..., int]] = {
+    "floor_div": lambda a, b: a // b if b else 0,
+    "floor_mod": lambda a, b: a % b if b else a,
+    "trunc_div": _truncated,
+    "trunc_mod": lambda a, b: a - b * _truncated(a, b),
+    "bit_and": operator.and_,
+    "bit_or": operator.or_,
+    "bit_xor": operator.xor,
+    "shift_left": _growing(operator.lshift, lambda a, b: b),
+    "shift_right": lambda a, b: a >> max(b, 0),
+    "power": _growing(pow, lambda a, b: a.bit_length() * b),
+    "to_float": lambda a: float_bits(float(a)),
+    "ratio": lambda a, b: float_bits(a / b if b else 0.0),
+    "float_add": _on_floats(operator.add),
+    "float_sub": _on_floats(operator.sub),
+    "float_mul": _on_floats(operator.mul),
+    "float_div": _on_floats(lambda a, b: a / b if b else 0.0),
+    "float_less": lambda a, b: int(float_value(a) < float_value(b)),
+    "float_equal": lambda a, b: int(float_value(a) == float_value(b)),
+}
+
+
+def apply(name: str, *operands: Operand) -> Term:
+    args = tuple(t.as_term(operand, INT) for operand in operands)
+    if all(arg.op == "const" for arg in args):
+        try:
+            return t.const(OPERATORS[name](*[arg.value for arg in args]))
+        except ArithmeticError:
+            pass
+    return t.make("apply", args, INT, name)
+
+
+def display_name(variable: Term) -> str:
+    """What follows a "#" only keeps names apart. A temporary has nothing before it."""
+    return str(variable.value).partition("#")[0]

@@ -1,0 +1,264 @@
+"""The one program form. It has no language in it: a frontend spells its rules out as terms and checks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+from hornbeam.ir.expressions import Field
+from hornbeam.logic.terms import Term
+
+WRITTEN_KINDS = ("assert", "requires", "ensures", "invariant")
+RETURN = "return"
+
+
+class Site(NamedTuple):
+    """A place in the source, and what stands there. Lines and columns start at 1."""
+
+    line: int
+    column: int
+    kind: str
+    text: str
+    width: int = 1
+    number: int = 0
+    """Tells apart the checks that stand at one place."""
+
+    def requiring(self, precondition: Site) -> Site:
+        """The claim, at this call, that the callee's precondition holds."""
+        return self._replace(kind="requires", text=precondition.text, number=hash((self.number, *precondition[:2], precondition.number)))
+
+
+@dataclass(slots=True, eq=False)
+class Assign:
+    target: Term
+    value: Term
+
+
+@dataclass(slots=True, eq=False)
+class Check:
+    """A claim. If execution enforces it, a failure raises `error` and it is a fact afterwards."""
+
+    condition: Term
+    site: Site | None
+    error: int
+    enforced: bool = True
+    precondition: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Assume:
+    """True by construction, or, with a site, on the author's word."""
+
+    condition: Term
+    site: Site | None = None
+
+
+@dataclass(slots=True, eq=False)
+class If:
+    condition: Term
+    then: Body
+    otherwise: Body
+
+
+@dataclass(slots=True, eq=False)
+class Block:
+    label: str
+    body: Body
+
+
+@dataclass(slots=True, eq=False)
+class Exit:
+    """Leave the enclosing block with this label: `break`, `continue` and `return` are all this."""
+
+    label: str
+
+
+@dataclass(slots=True, eq=False)
+class Loop:
+    """Repeats until an `Exit`. Without a site, no invariant is sought for it."""
+
+    body: Body
+    site: Site | None
+    hints: tuple[Term, ...] = ()
+    """Written invariants, as candidates."""
+
+
+@dataclass(slots=True, eq=False)
+class New:
+    target: Term
+
+
+@dataclass(slots=True, eq=False)
+class Store:
+    reference: Term
+    field: Field
+    value: Term
+
+
+@dataclass(slots=True, eq=False)
+class StoreItem:
+    reference: Term
+    field: Field
+    index: Term
+    value: Term
+
+
+@dataclass(slots=True, eq=False)
+class Fill:
+    """Replace a sequence by `value` at each `index` below `count`, all read from the heap as it was."""
+
+    reference: Term
+    field: Field
+    count: Term
+    index: Term
+    value: Term
+
+
+@dataclass(slots=True, eq=False)
+class Call:
+    target: Term | None
+    callee: str
+    arguments: tuple[Term, ...]
+    site: Site
+
+
+@dataclass(slots=True, eq=False)
+class Unknown:
+    """Something that is not modelled. It gives its targets any values, and what it is `handed` escapes.
+
+    It may change the `writes` fields (None: all) of every object that has escaped or came from outside.
+    """
+
+    targets: tuple[Term, ...]
+    reason: str
+    line: int
+    handed: tuple[Term, ...] = ()
+    writes: frozenset[str] | None = frozenset()
+    raises: bool = False
+    harmless: bool = False
+    """A run may go on past it, as long as it does not look at the targets."""
+    is_call: bool = False
+    summary: Call | None = None
+    """The call that this stands for, if its results can be had from a summary relation."""
+
+
+@dataclass(slots=True, eq=False)
+class Try:
+    """An error in `body` runs `handler` with its number in `code`. One that meets `stray` can strike anywhere."""
+
+    body: Body
+    code: Term
+    handler: Body
+    stray: Term | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Raise:
+    code: Term
+
+
+@dataclass(slots=True, eq=False)
+class Mark:
+    """The start of a source statement."""
+
+    line: int
+
+
+Statement: TypeAlias = (
+    Assign | Check | Assume | If | Block | Exit | Loop | New | Store | StoreItem | Fill | Call | Unknown | Try | Raise | Mark
+)
+Body: TypeAlias = list[Statement]
+
+
+class Shape(NamedTuple):
+    """The values that a parameter can take, so that inputs can be made for it and printed."""
+
+    kind: str
+    """`int`, `bool`, `sequence`, `record`, `optional` or `opaque`."""
+    parts: tuple[tuple[Field, Shape], ...] = ()
+    """A record's fields; a sequence's length and items; an optional's content, which a named field boxes."""
+    low: int | None = None
+    high: int | None = None
+    label: Any = None
+    """For the frontend, to print the value by."""
+
+
+class Object:
+    """A value on the heap, by field name. A sequence of items is a list."""
+
+    __slots__ = ("fields",)
+
+    def __init__(self, fields: dict[str, Any]) -> None:
+        self.fields = fields
+
+
+@dataclass(slots=True, eq=False)
+class Function:
+    key: str
+    name: str
+    line: int
+    parameters: tuple[Term, ...] = ()
+    shapes: tuple[Shape, ...] = ()
+    requires: Body = field(default_factory=list)
+    """Runs first. Its preconditions are assumed here and claimed at each call."""
+    body: Body = field(default_factory=list)
+    result: Term | None = None
+    result_shape: Shape = Shape("opaque")
+    unreadable: list[tuple[Site, str]] = field(default_factory=list)
+    """Claims that could not be stated, with the reason."""
+    spell_call: Callable[[Sequence[Any]], str | None] | None = None
+    """Source text that calls the function on these inputs. Without it, nothing here is refuted."""
+    private: bool = False
+    """Every call of it is a `Call` in its own file."""
+
+
+class Program(Protocol):
+    """What a frontend gives for one file."""
+
+    def keys(self) -> Sequence[str]:
+        """The file's own functions."""
+
+    def function(self, key: str) -> Function:
+        """Also those of other files that a `Call` names."""
+
+    def spell(self, term: Term) -> str:
+        """An expression in the language's own words."""
+
+    @property
+    def lines(self) -> Sequence[str]: ...
+
+    @property
+    def ignored_lines(self) -> frozenset[int]: ...
+
+
+class SourceError(Exception):
+    """A file cannot be read, parsed or typed."""
+
+    def __init__(self, message: str, line: int = 1, column: int = 1) -> None:
+        super().__init__(message, line, column)
+        self.message, self.line, self.column = message, line, column
+
+
+def children(statement: Statement) -> tuple[Body, ...]:
+    if isinstance(statement, If):
+        return statement.then, statement.otherwise
+    if isinstance(statement, Try):
+        return statement.body, statement.handler
+    return (statement.body,) if isinstance(statement, Block | Loop) else ()
+
+
+def walk(*bodies: Body) -> Iterator[Statement]:
+    """Every statement, in source order."""
+    stack = [statement for body in reversed(bodies) for statement in reversed(body)]
+    while stack:
+        statement = stack.pop()
+        yield statement
+        for body in reversed(children(statement)):
+            stack.extend(reversed(body))
+
+
+def assigned(statement: Statement) -> tuple[Term, ...]:
+    if isinstance(statement, Assign | New | Call):
+        return () if statement.target is None else (statement.target,)
+    return statement.targets if isinstance(statement, Unknown) else (statement.code,) if isinstance(statement, Try) else ()

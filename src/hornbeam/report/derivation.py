@@ -1,0 +1,23 @@
+"""A counterexample to a Horn problem, one derived fact to a line."""
+
+from __future__ import annotations
+
+from hornbeam.kernel import Derivation, Repeat
+from hornbeam.kernel.replay import Fact, derive
+from hornbeam.logic import Problem, term_text
+from hornbeam.logic.evaluation import value_term
+from hornbeam.logic.writer import symbol_text
+
+
+def render(problem: Problem, derivation: Derivation) -> str:
+    facts: list[Fact] = []
+    lines = []
+    for number, entry in enumerate(derivation.entries):
+        facts.append(fact := derive(problem, entry, facts))
+        words = [symbol_text(fact[0].name), *(term_text(value_term(value)) for value in fact[1])] if fact else ["false"]
+        if isinstance(entry, Repeat):
+            how = f"{entry.turns} turns of clause {', '.join(str(step.clause) for step in entry.cycle)}, from {entry.start}"
+        else:
+            how = f"clause {entry.clause}" + (f", from {', '.join(map(str, entry.premises))}" if entry.premises else "")
+        lines.append(f"{number}: {f'({chr(32).join(words)})' if words[1:] else words[0]}  ; {how}")
+    return "\n".join(lines)

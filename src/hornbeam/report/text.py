@@ -1,0 +1,108 @@
+"""Diagnostics for a terminal: failures first, then counts."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+
+from hornbeam.verify.claims import Claim, Report, Trouble
+
+_MAX_WARNINGS = 20
+_MAX_OPEN = 10
+_MAX_SOURCE = 160
+_COLOURS = {"error": "1;31", "warning": "1;33", "open": "1;36", "proved": "1;32", "precondition": "1;34"}
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_FAILURES = {"index": "this index can be out of range", "division": "this can divide by zero",
+             "shift": "this shift count can be out of range", "overflow": "this can overflow",
+             "initialized": "this name can be read before it has a value"}  # fmt: skip
+
+
+def severity(claim: Claim) -> str:
+    if claim.verdict == "refuted":
+        return "error" if claim.is_error else "warning"
+    return "warning" if claim.vacuous and claim.verdict == "precondition" else claim.verdict
+
+
+def headline(claim: Claim) -> str:
+    if claim.verdict == "refuted":
+        if claim.kind == "requires":
+            return f"this call can break the {'inferred ' * claim.inferred}precondition `{claim.text}`"
+        return _FAILURES.get(claim.kind, f"`{claim.text}` can be false")
+    if severity(claim) == "warning":
+        return "no input meets the preconditions, so every claim in this function holds vacuously"
+    return f"{claim.kind} `{claim.text}`"
+
+
+def notes(claim: Claim) -> Iterator[tuple[str, str]]:
+    if claim.counterexample:
+        yield "fails on", claim.counterexample.call
+        if claim.counterexample.values:
+            yield "where", ", ".join(f"{name} = {value}" for name, value in claim.counterexample.values)
+    for invariant in claim.invariants:
+        yield "invariant", f"{invariant.text}  (loop at line {invariant.line}; found by {', '.join(invariant.found_by)})"
+    for assumption in claim.rests_on or ():
+        yield "rests on", f"{assumption.text}  (line {assumption.line})"
+    if claim.rests_on == ():
+        yield "rests on", "no assumption"
+    if claim.reason:
+        yield "reason", claim.reason
+    if claim.vacuous and claim.verdict == "proved":
+        yield "vacuous", "no input meets the preconditions"
+    if claim.suggestion and claim.verdict != "precondition":
+        yield "help", f"it is proved under the precondition `{claim.suggestion}`"
+
+
+def _cells(text: str) -> int:
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text.expandtabs(4))
+
+
+def _diagnostic(claim: Claim, colour: bool) -> str:
+    level, gutter = severity(claim), " " * len(str(claim.line))
+    skipped = max(claim.column - _MAX_SOURCE // 2, 0) if len(claim.source) > _MAX_SOURCE else 0
+    source, column = claim.source.rstrip()[skipped : skipped + _MAX_SOURCE], claim.column - 1 - skipped
+    lines = [
+        f"{headline(claim)}",
+        f"{gutter}--> {claim.file}:{claim.line}:{claim.column}, in {claim.function}",
+        f"{gutter} |",
+        f"{claim.line} | {source.expandtabs(4)}",
+        f"{gutter} | {' ' * _cells(source[:column])}{'^' * max(_cells(source[column : column + claim.width]), 1)}",
+        *(f"{gutter} = {label}: {text}" for label, text in notes(claim)),
+    ]
+    return _labelled(level, "\n".join(lines), colour) + "\n"
+
+
+def _labelled(level: str, text: str, colour: bool) -> str:
+    return (f"\x1b[{_COLOURS[level]}m{level}\x1b[0m: " if colour else f"{level}: ") + _CONTROL.sub("?", text)
+
+
+def trouble_line(trouble: Trouble, colour: bool = False) -> str:
+    return _labelled("error", f"{trouble.file}:{trouble.line}:{trouble.column}: {trouble.message}", colour)
+
+
+def summary(report: Report) -> str:
+    counts = Counter(claim.verdict for claim in report.claims)
+    parts = [f"{counts[verdict]} {verdict}" for verdict in ("proved", "refuted", "open")]
+    parts += [f"{counts['precondition']} precondition{'s' * (counts['precondition'] > 1)}"] * bool(counts["precondition"])
+    total = len(report.claims)
+    return f"{total} claim{'s' * (total != 1)}: {', '.join(parts)}" + ("; interrupted" if report.interrupted else "")
+
+
+def render(report: Report, everything: bool = False, strict: bool = False, colour: bool = False) -> str:
+    """By default only failures and a few open claims are shown; `strict` shows all that fail it."""
+    blocks = [trouble_line(trouble, colour) + "\n" for trouble in report.differences]
+    missing = {trouble[:2] for trouble in report.differences}
+    groups: dict[str, list[Claim]] = {level: [] for level in ("error", "warning", "open", "precondition", "proved")}
+    for claim in report.claims:
+        if claim.verdict != "open" or (claim.file, claim.line) not in missing:
+            groups[severity(claim)].append(claim)
+    limits = {"warning": _MAX_WARNINGS, "open": _MAX_OPEN if len(groups["open"]) <= _MAX_OPEN else 0}
+    hidden = 0
+    for level, claims in groups.items():
+        if everything or level not in ("precondition", "proved"):
+            shown = claims if everything or strict else claims[: limits.get(level)]
+            hidden += len(claims) - len(shown)
+            blocks += [_diagnostic(claim, colour) for claim in shown]
+    blocks.append(summary(report) + (f" ({hidden} not shown; --asserts lists all)" if hidden else ""))
+    return "\n".join(blocks)

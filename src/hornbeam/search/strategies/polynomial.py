@@ -1,0 +1,97 @@
+"""Polynomial equalities fitted to the states of runs, and the inequalities that go with them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import reduce
+from itertools import combinations, combinations_with_replacement
+from math import comb, gcd, prod
+
+from hornbeam.certify.ideals import monomial_quotient
+from hornbeam.logic import terms as t
+from hornbeam.logic.horn import Relation
+from hornbeam.logic.polynomials import Monomial
+from hornbeam.logic.terms import INT, Term
+from hornbeam.search.domains import Equalities
+from hornbeam.search.fitting import columns, consistent, fitted_bounds
+from hornbeam.logic.linear import is_nonlinear, linear, upper_bounds
+from hornbeam.search.mining import positive
+from hornbeam.search.task import PASS, Progress, State, Task
+
+MAX_DEGREE = 7  # the sum of sixth powers
+_MAX_MONOMIALS = 130
+_MAX_COEFFICIENT = 10**4
+
+
+def run(task: Task) -> Progress:
+    relations = task.problem.relations
+    if not task.features.products:
+        yield PASS  # few linear problems need this, so it waits a round
+    for _ in range(3):
+        for degree in range(2, MAX_DEGREE + 1 if task.features.products else 3):
+            yield {relation: list(_equalities(task, relation, degree)) for relation in relations}
+            if degree == 2 and task.features.products:
+                yield {relation: _inequalities(task, relation) for relation in relations}
+        yield PASS  # the runs will have reached more states by the next round
+
+
+def _equalities(task: Task, relation: Relation, degree: int) -> Iterator[Term]:
+    names = [parameter for parameter in relation.parameters if parameter.sort == INT]
+    states = list(dict.fromkeys(zip(*columns(task, relation, names, 4 * _MAX_MONOMIALS), strict=True)))
+    states = [state for state in states if max(map(abs, state)) < 2**64]
+    if not states:
+        return
+    hull = Equalities(names, states[0])
+    for state in states:
+        hull.absorb(state, True)
+    free = [n for n in range(len(names)) if n not in hull.rows]  # the others are affine in these
+    if comb(len(free) + degree, degree) <= _MAX_MONOMIALS:
+        groups = [free]
+    else:  # too many monomials at once, so look for equations between fewer names
+        width = max(n for n in range(len(free)) if comb(n + degree, degree) <= _MAX_MONOMIALS)
+        groups = [list(group) for group in combinations(free, width)][:8]
+    for group in groups:
+        monomials = [m for d in range(degree + 1) for m in combinations_with_replacement(group, d)]
+        for equation in _null_space(task, monomials, list({tuple(s[n] for n in group): s for s in states}.values())):
+            products = [reduce(t.mul, [names[n] for n in m], t.const(weight)) for m, weight in equation.items()]
+            yield t.eq(t.add(*products), 0)
+
+
+def _null_space(task: Task, monomials: list[Monomial], states: list[State]) -> Iterator[dict[Monomial, int]]:
+    """Equations that all the states meet, without the multiples of simpler ones."""
+    from flint import fmpz_mat
+
+    if len(states) < len(monomials) + 3:
+        return
+    states = states[:: max(len(states) // (2 * len(monomials)), 1)]
+    task.budget.spend(len(states) * len(monomials) * (1 + len(monomials) // 40))
+    rows = [[prod([state[n] for n in monomial]) for monomial in monomials] for state in states]
+    echelon, scale, rank = fmpz_mat(rows).rref()
+    table = [[int(entry) for entry in row] for row in echelon.tolist()[:rank]]
+    pivots = [next(column for column, entry in enumerate(row) if entry) for row in table]
+    leads: list[Monomial] = []
+    for column, monomial in enumerate(monomials):
+        if column not in pivots and all(monomial_quotient(monomial, lead) is None for lead in leads):
+            leads.append(monomial)
+            weights = {monomials[p]: -row[column] for p, row in zip(pivots, table, strict=True) if row[column]}
+            weights[monomial] = int(scale)
+            common = gcd(*weights.values())
+            if max(map(abs, weights.values())) // common <= _MAX_COEFFICIENT:
+                yield {m: weight // common for m, weight in weights.items()}
+
+
+def _inequalities(task: Task, relation: Relation) -> list[Term]:
+    """The clauses' own nonlinear comparisons, with a counter in place of its bound, or moved by one turn."""
+    names = [parameter for parameter in relation.parameters if parameter.sort == INT][:8]
+    atoms = [atom for atom in task.mined.atoms[relation] if any(map(is_nonlinear, t.subterms(atom)))]
+    gaps = [gap for atom in atoms for gap in upper_bounds(positive(atom))[:1]][:6]
+    forms = list(gaps)
+    for gap in gaps:
+        inside = [name for name in names if name in t.free_variables(gap)]
+        forms += [t.substitute(gap, {old: new}) for old in inside for name in names for new in (name, name - 1, name + 1)]
+        forms += [gap + sign * name for name in names for sign in (1, -1)]
+    products = dict.fromkeys(part for gap in gaps for part in linear(gap) if is_nonlinear(part))
+    products |= dict.fromkeys(name * name for name in names)
+    forms += [product - name for product in products for name in names]
+    equations = consistent(task, relation, [t.eq(form, 0) for form in forms])
+    return equations[:4] + fitted_bounds(task, relation, [sign * form for form in forms for sign in (1, -1)])[:40]

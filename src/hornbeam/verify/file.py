@@ -1,0 +1,157 @@
+"""The claims of one file, with the preconditions that its private helpers turn out to need."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from hornbeam.encode.linking import Linker
+from hornbeam.ir import program as ir
+from hornbeam.ir.interpreter import Failure
+from hornbeam.verify import cores, naming, preconditions
+from hornbeam.verify.answers import Answers
+from hornbeam.verify.claims import Claim, Settings, Trouble
+from hornbeam.verify.function import Decision, FunctionVerifier
+from hornbeam.verify.open_loops import OpenLoop, open_loops
+from hornbeam.verify.proofs_file import ProofsFile, Record
+
+_RANKS = ("proved", "precondition", "open", "refuted")
+
+
+@dataclass(slots=True)
+class Findings:
+    """For one function."""
+
+    claims: list[Claim] = field(default_factory=list)
+    records: set[Record] = field(default_factory=set)
+    differences: list[Trouble] = field(default_factory=list)
+    open_loops: list[OpenLoop] = field(default_factory=list)
+    searched: str = ""
+
+
+class FileVerifier:
+    def __init__(self, program: ir.Program, name: str, owner: str, settings: Settings, proofs: ProofsFile) -> None:
+        self.program = program
+        self.name = name
+        self.owner = owner
+        self.settings = settings
+        self.proofs = proofs
+        self.linker = Linker(self._with_inferred)
+        self._own = set(program.keys())
+        self._helpers: dict[str, Findings] = {}
+        self._inferred: defaultdict[str, dict[ir.Site, ir.Site]] = defaultdict(dict)
+        """For a helper, each claim that became a precondition, with the site of that precondition."""
+        self._amended: dict[str, ir.Function] = {}
+
+    def _callees(self, key: str) -> list[str]:
+        function = self.program.function(key)
+        return [s.callee for s in ir.walk(function.requires, function.body) if isinstance(s, ir.Call) and s.callee in self._own]
+
+    def _is_helper(self, key: str) -> bool:
+        """Private, and on no cycle of calls, so that its precondition does not depend on itself."""
+        if key not in self._own or not self.program.function(key).private:
+            return False
+        reached = list(dict.fromkeys(self._callees(key)))
+        for other in reached:
+            reached += [callee for callee in dict.fromkeys(self._callees(other)) if callee not in reached]
+        return key not in reached
+
+    def _with_inferred(self, key: str) -> ir.Function:
+        if key not in self._amended:
+            self._amended[key] = self.program.function(key)
+            if self._is_helper(key):
+                self._helpers[key] = self._verify(key, [], is_helper=True)
+        return self._amended[key]
+
+    def verify(self, key: str, proposals: list[tuple[str, str]] | None = None) -> Findings:
+        self._with_inferred(key)
+        if key in self._helpers and not proposals:
+            return self._helpers[key]
+        return self._verify(key, proposals or [], key in self._helpers)
+
+    @cached_property
+    def _earlier(self) -> defaultdict[str, list[dict[str, Any]]]:
+        """This file's proofs through loops, by function."""
+        found: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
+        for key in self.proofs.owners.get(self.owner, ()):
+            for _, entry in self.proofs.lookup(key):
+                found[str(entry.get("function"))].append(entry)
+        return found
+
+    def _blame(self, failure: Failure) -> ir.Site | None:
+        site = None if failure.precondition else failure.site
+        for call in failure.calls:
+            precondition = self._inferred[call.callee].get(site) if site else None
+            site = call.site.requiring(precondition) if precondition else None
+        return site
+
+    def _verify(self, key: str, proposals: list[tuple[str, str]], is_helper: bool) -> Findings:
+        function = self.program.function(key)
+        answers = Answers(self.program, function.name, self.settings, self.proofs, lambda: self._earlier[function.name])
+        answers.proposals = proposals
+        verifier = FunctionVerifier(function, self.linker, answers, self._blame)
+        inferred_calls = {
+            call.site.requiring(precondition)
+            for call in ir.walk(function.requires, function.body)
+            if isinstance(call, ir.Call)
+            for precondition in self._inferred[call.callee].values()
+        }
+        findings = Findings()
+        claims = {site: self._claim(function, site, reason=reason) for site, reason in function.unreadable}
+        needs = {}
+        spelled: dict[str, int] = {}
+        for site, is_precondition in verifier.sites.items():
+            if site in claims or site.line in self.program.ignored_lines:
+                continue
+            claim = claims[site] = self._claim(function, site)
+            if is_precondition:
+                claim.verdict = "precondition"
+                continue
+            decision = verifier.decide(site)
+            claim.inferred = site in inferred_calls
+            self._record(claim, decision, findings)
+            if is_helper and decision.suggestion is not None and (claim.inferred or site.kind not in ir.WRITTEN_KINDS):
+                precondition = ir.Site(function.line, 1, "requires", claim.suggestion, number=spelled.setdefault(claim.suggestion, len(spelled)))
+                self._inferred[key][site], needs[precondition] = precondition, decision.suggestion
+                claim.verdict, claim.counterexample, claim.inferred = "precondition", None, True
+                claim.reason = f"it holds if `{claim.suggestion}`, which is claimed at each call"
+            elif claim.verdict == "open" and self.settings.proposing and decision.last:
+                findings.open_loops += open_loops(self.program, decision.last)
+        self._amended[key] = preconditions.assuming(function, needs) if needs else function
+        if contradiction := verifier.contradiction():
+            findings.records.add(contradiction.record)
+            for claim in claims.values():
+                claim.vacuous = claim.verdict in ("proved", "precondition")
+        # `xs[i] += 1` checks one index twice, and is one claim with the worse of the two verdicts.
+        ranked = sorted(claims.items(), key=lambda item: _RANKS.index(item[1].verdict))
+        merged = {site._replace(number=0): claim for site, claim in ranked if site.line not in self.program.ignored_lines}
+        findings.claims = [merged[site] for site in sorted(merged)]
+        findings.searched = f"{self.name}:{function.name}" if answers.searched else ""
+        return findings
+
+    def _claim(self, function: ir.Function, site: ir.Site, reason: str = "") -> Claim:
+        source = self.program.lines[site.line - 1]
+        return Claim(self.name, site.line, site.column, function.name, site.kind, site.text, "open", site.width, source, reason=reason)
+
+    def _record(self, claim: Claim, decision: Decision, findings: Findings) -> None:
+        findings.records.update(decision.records)
+        claim.reason, claim.counterexample = decision.reason, decision.counterexample
+        claim.suggestion = self.program.spell(decision.suggestion) if decision.suggestion is not None else ""
+        if proof := decision.proof:
+            claim.verdict = "proved"
+            claim.invariants = tuple(naming.invariants(self.program, proof.question, proof.safety.invariants, proof.found_by))
+            claim.rests_on = cores.rests_on(proof, self.settings) if self.settings.explain else None
+        elif decision.counterexample:
+            claim.verdict = "refuted"
+        elif decision.missing:
+            message = f"the proofs file has no entry that holds for `{claim.text}`"
+            findings.differences.append(Trouble(self.name, claim.line, message, claim.column))
+
+    def give_up(self, key: str, reason: str) -> Findings:
+        """Every claim of the function, open."""
+        function = self.program.function(key)
+        checks = [s for s in ir.walk(function.requires, function.body) if isinstance(s, ir.Check)]
+        sites = [*(check.site for check in checks if check.site and not check.precondition), *(s for s, _ in function.unreadable)]
+        return Findings([self._claim(function, site, reason) for site in dict.fromkeys(sites)])

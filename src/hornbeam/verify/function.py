@@ -1,0 +1,202 @@
+"""The verdicts of one function's claims."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from hashlib import sha256
+from itertools import islice, tee
+from typing import Any
+
+from hornbeam import kernel
+from hornbeam.encode.clauses import Question
+from hornbeam.encode.execution import Obligation
+from hornbeam.encode.linking import Linker
+from hornbeam.encode.slicing import Reach
+from hornbeam.ir import program as ir
+from hornbeam.ir.interpreter import Failure
+from hornbeam.ir.printer import skeleton
+from hornbeam.logic import terms as t
+from hornbeam.logic.terms import Term
+from hornbeam.verify import inputs, naming, preconditions
+from hornbeam.verify.answers import Answers, Proof, solve, z3_version
+from hornbeam.verify.claims import Counterexample
+from hornbeam.verify.proofs_file import Record, make_record
+from hornbeam.verify.questions import Questions
+from hornbeam.verify.refuting import Refuter, derived_inputs
+from hornbeam.version import __version__
+
+_MAX_SUGGESTIONS_TRIED = 8
+_SUGGESTION_BUDGET = 150_000
+
+
+@dataclass(slots=True)
+class Decision:
+    """Proved if there is a proof, refuted if there is a counterexample, and otherwise open."""
+
+    proof: Proof | None = None
+    counterexample: Counterexample | None = None
+    reason: str = ""
+    suggestion: Term | None = None
+    records: list[Record] = field(default_factory=list)
+    missing: bool = False
+    """Under `--locked`, the proofs file has no answer."""
+    last: Question | None = None
+
+
+class FunctionVerifier:
+    def __init__(self, function: ir.Function, linker: Linker, answers: Answers, blame: Callable[[Failure], ir.Site | None]) -> None:
+        self.function = function
+        self.answers = answers
+        self.settings = answers.settings
+        self.program = answers.program
+        self.questions = Questions(function, linker)
+        self.refuter = Refuter(self.program, function, blame)
+        checks = [statement for statement in ir.walk(self.questions.body) if isinstance(statement, ir.Check)]
+        self.sites = {check.site: check.precondition for check in checks if check.site}
+        """Each claim, and whether it is a precondition."""
+
+    def decide(self, site: ir.Site) -> Decision:
+        known, unknown = tee(self._distinct(self.questions.about(site)))
+        if self.answers.proofs.entries and (decision := self._replay(site, known)):
+            return decision
+        if self.settings.locked:
+            return Decision(reason="the proofs file has no answer that holds", missing=True)
+        return self._search(site, unknown)
+
+    def _distinct(self, questions: Iterable[Question]) -> Iterator[Question]:
+        seen = set()
+        for question in questions:
+            if (key := self.answers.key(question)) not in seen:
+                seen.add(key)
+                yield question
+
+    def contradiction(self) -> Proof | None:
+        """A proof that no input meets the preconditions."""
+        if not any(self.sites.values()):
+            return None
+        question, searched = self.questions.contradiction(), self.answers.searched
+        proof = self.answers.replay(question)
+        if proof is None and not self.settings.locked:
+            proof = self.answers.search(question, self.settings._replace(budget=_SUGGESTION_BUDGET))[0]
+            self.answers.searched = searched or proof is not None
+        return proof
+
+    # From the proofs file
+
+    def _replay(self, site: ir.Site, questions: Iterable[Question]) -> Decision | None:
+        for last in questions:
+            if proof := self.answers.replay(last):
+                return Decision(proof, records=[proof.record])
+        for record, entry in self.answers.entries(last, "refuted"):
+            values = inputs.from_json(entry.get("inputs"), self.function.shapes)
+            if values is not None and (counterexample := self.refuter.fails_at(site, values)):
+                return self._replay_suggestion(site, Decision(None, counterexample, records=[record], last=last), entry)
+        for record, entry in self.answers.entries(last, "open"):
+            if entry.get("skeleton") == self._skeleton and (self.settings.locked or self._has_been_tried(entry)):
+                reason = self._why_open(site, last, entry.get("failing_path") is True)
+                return self._replay_suggestion(site, Decision(reason=reason, records=[record], last=last), entry)
+        return None
+
+    def _has_been_tried(self, entry: dict[str, Any]) -> bool:
+        try:
+            older = _numbers(entry["hornbeam"]) < _numbers(__version__) or _numbers(entry["z3"]) < _numbers(z3_version())
+            enough = entry["budget"] >= self.settings.budget and set(entry["strategies"]) >= set(self.settings.strategies)
+        except (LookupError, TypeError, AttributeError):
+            return False
+        return enough and not older and not self.answers.proposals
+
+    def _replay_suggestion(self, site: ir.Site, decision: Decision, entry: dict[str, Any]) -> Decision | None:
+        if (number := entry.get("suggestion")) is None:
+            return decision
+        options = self._candidates(site, decision)
+        if type(number) is int and 0 <= number < len(options):
+            for question in self._under(site, options[number]).about(site):
+                if proof := self.answers.replay(question):
+                    decision.suggestion = options[number]
+                    decision.records.append(proof.record)
+                    return decision
+        return None
+
+    @cached_property
+    def _skeleton(self) -> str:
+        return sha256(skeleton(self.function).encode()).hexdigest()[:16]
+
+    # By searching
+
+    def _search(self, site: ir.Site, questions: Iterable[Question]) -> Decision:
+        values, failing_path = None, False
+        for last in questions:
+            if last.problem.relations:  # a few runs are cheaper than any search
+                values = self._confirmed(site, [values] if values else [self.refuter.by_chance.get(site)])
+            if values is None:
+                proof, result = self.answers.search(last)
+                if proof:
+                    return Decision(proof, records=[proof.record])
+                values, failing_path = self._from_derivation(site, last, result.certificate), result.status == "unsafe"
+        values = values or self._confirmed(site, [self.refuter.by_chance.get(site)])
+        if values is None and not last.problem.relations and not failing_path:
+            proof, result = self.answers.search(last, decide=True)
+            if proof:
+                return Decision(proof, records=[proof.record])
+            values, failing_path = self._from_derivation(site, last, result.certificate), result.status == "unsafe"
+        self.answers.searched = True
+        entry: dict[str, Any]
+        if values is not None:
+            values = self.refuter.shrink(site, values)
+            decision = Decision(None, self.refuter.fails_at(site, values), last=last)
+            entry = {"answer": "refuted", "inputs": inputs.to_json(values, self.function.shapes)}
+        else:
+            decision = Decision(reason=self._why_open(site, last, failing_path), last=last)
+            entry = {"answer": "open", "hornbeam": __version__, "z3": z3_version(), "strategies": sorted(self.settings.strategies),
+                     "budget": self.settings.budget, "failing_path": failing_path, "skeleton": self._skeleton}  # fmt: skip
+        if not self.questions.obligation(self.questions.shallow, site).caught or values is not None:
+            entry |= self._suggest(site, decision, values)
+        decision.records.append(make_record(self.answers.key(last), entry))
+        return decision
+
+    def _confirmed(self, site: ir.Site, options: Iterable[list[Any] | None]) -> list[Any] | None:
+        return next((values for values in options if values is not None and self.refuter.fails_at(site, values)), None)
+
+    def _from_derivation(self, site: ir.Site, question: Question, certificate: kernel.Certificate | None) -> list[Any] | None:
+        if not isinstance(certificate, kernel.Derivation) or self.function.spell_call is None:
+            return None
+        return self._confirmed(site, derived_inputs(question, certificate))
+
+    def _why_open(self, site: ir.Site, question: Question, failing_path: bool) -> str:
+        if failing_path and self.questions.obligation(question.execution, site).caught:
+            return "it may fail inside a `try` or `with`, which may catch the error"
+        return naming.why_open(self.program, question, failing_path, "")
+
+    # Preconditions that close a claim
+
+    def _candidates(self, site: ir.Site, decision: Decision) -> list[Term]:
+        assert decision.last
+        return preconditions.candidates(self.function, decision.last, self.questions.obligation(decision.last.execution, site).goal)
+
+    def _under(self, site: ir.Site, condition: Term) -> Questions:
+        return Questions(preconditions.assuming(self.function, {site._replace(kind="requires"): condition}), self.questions.linker)
+
+    def _suggest(self, site: ir.Site, decision: Decision, failing: list[Any] | None) -> dict[str, int]:
+        settings = self.settings._replace(budget=min(self.settings.budget, _SUGGESTION_BUDGET))
+        options = enumerate(self._candidates(site, decision))
+        plausible = (option for option in options if failing is None or not self.refuter.admits(option[1], failing))
+        for number, condition in islice(plausible, _MAX_SUGGESTIONS_TRIED):
+            questions = self._under(site, condition)
+            for question in questions.about(site):
+                if question.rich and question.problem.relations:
+                    break
+                if proof := self.answers.search(question, settings)[0]:
+                    _, facts, origin, _ = questions.obligation(questions.shallow, site)
+                    unreachable = Question(questions.shallow, Obligation(t.FALSE, facts, origin), Reach.LOCAL, False, everything=True)
+                    if solve(unreachable.problem, settings, {}).status == "safe":
+                        break
+                    decision.suggestion = condition
+                    decision.records.append(proof.record)
+                    return {"suggestion": number}
+        return {}
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".") if part.isdecimal()]

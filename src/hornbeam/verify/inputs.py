@@ -1,0 +1,180 @@
+"""Inputs for the interpreter: made at random, made smaller, and written down."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from random import Random
+from typing import Any
+
+from hornbeam.ir.program import Object, Shape
+
+MAX_LENGTH = 2_000_000
+
+
+def sequence(shape: Shape, items: list[Any]) -> Object:
+    return Object({shape.parts[0][0].name: len(items), shape.parts[1][0].name: items})
+
+
+def present(shape: Shape, content: Any) -> Any:
+    """An optional that holds `content`."""
+    box = shape.parts[0][0].name
+    return Object({box: content}) if box else content
+
+
+def within(shape: Shape, number: int) -> int:
+    return min(max(number, number if shape.low is None else shape.low), number if shape.high is None else shape.high)
+
+
+class Generator:
+    """Small values, and those next to the function's constants, where bugs live."""
+
+    def __init__(self, constants: Sequence[int]) -> None:
+        self.random = Random(0)
+        self.constants = constants or [0]
+
+    def inputs(self, shapes: Sequence[Shape], attempt: int) -> list[Any]:
+        random = self.random
+        self._size = min(1 + attempt // 8, random.choice((3, 6, 12, 40)))
+        self._length = random.randint(0, min(self._size, 8)) if random.random() < 0.5 else None
+        self._lowest = random.choice((0, 1, -self._size))
+        self._made: dict[Any, Object] = {}
+        return [self._value(shape) for shape in shapes]
+
+    def _value(self, shape: Shape) -> Any:
+        random = self.random
+        if shape.kind == "int":
+            if random.random() < 0.2:
+                return within(shape, random.choice(self.constants) + random.choice((-1, 0, 0, 1)))
+            number = random.randint(self._lowest, max(self._size, 1))
+            return within(shape, number + 97 if shape.low else number)
+        if shape.kind == "bool":
+            return random.random() < 0.5
+        if shape.kind == "optional":
+            return None if random.random() < 0.3 else present(shape, self._value(shape.parts[0][1]))
+        if shape.kind == "opaque":
+            return ...
+        if shape.label in self._made and random.random() < 0.1:
+            return self._made[shape.label]
+        if shape.kind == "record":
+            made = Object({field.name: self._value(part) for field, part in shape.parts})
+        else:
+            length = random.randint(0, min(self._size, 8)) if self._length is None else self._length
+            items = [self._value(shape.parts[1][1]) for _ in range(length)]
+            made = sequence(shape, sorted(items) if shape.parts[1][1].kind == "int" and random.random() < 0.3 else items)
+        self._made[shape.label] = made
+        return made
+
+
+def shrink(inputs: list[Any], shapes: Sequence[Shape], still_fails: Callable[[list[Any]], bool | None]) -> list[Any]:
+    """Simpler inputs that fail alike. `still_fails` gives None when it has had enough."""
+    whole = Shape("record", tuple((_Slot(str(n)), shape) for n, shape in enumerate(shapes)))  # type: ignore[misc]
+    current = Object({str(n): value for n, value in enumerate(inputs)})
+    while True:
+        for candidate in _simpler(current, whole):
+            answer = still_fails(list(candidate.fields.values()))
+            if answer is None:
+                return list(current.fields.values())
+            if answer:
+                current = candidate
+                break
+        else:
+            return list(current.fields.values())
+
+
+class _Slot:
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+def _simpler(value: Any, shape: Shape) -> Iterator[Any]:
+    if shape.kind == "int":
+        goal = within(shape, 97 if shape.low else 0)
+        distance = value - goal
+        while distance:
+            yield value - distance
+            distance = -(-distance // 2) if distance < 0 else distance // 2
+    elif shape.kind == "bool" and value:
+        yield False
+    elif shape.kind == "optional" and value is not None:
+        box, inner = shape.parts[0]
+        yield from (present(shape, part) for part in _simpler(value.fields[box.name] if box.name else value, inner))
+    elif shape.kind == "record":
+        for field, part in shape.parts:
+            old = value.fields[field.name]
+            for new in _simpler(old, part):  # an object that is passed twice stays one object
+                shared = isinstance(old, Object)
+                yield Object({n: new if n == field.name or (shared and v is old) else v for n, v in value.fields.items()})
+    elif shape.kind == "sequence":
+        items, element = value.fields[shape.parts[1][0].name], shape.parts[1][1]
+        if element.kind == "int" and len(items) > 1 and set(items) != {plain := within(element, 97 if element.low else 0)}:
+            yield sequence(shape, [plain] * len(items))
+        cut = len(items)
+        while cut:
+            yield sequence(shape, items[:-cut])
+            cut //= 2
+        for position, item in enumerate(items if len(items) <= 12 else ()):
+            yield sequence(shape, items[:position] + items[position + 1 :])
+            yield from (sequence(shape, [*items[:position], new, *items[position + 1 :]]) for new in _simpler(item, element))
+
+
+def to_json(inputs: list[Any], shapes: Sequence[Shape]) -> list[Any]:
+    """By position, so that renaming changes nothing. A sequence is `[count, item]` runs; `{"same": n}` an alias."""
+    seen: dict[Object, int] = {}
+
+    def write(value: Any, shape: Shape) -> Any:
+        if shape.kind == "optional":
+            box, inner = shape.parts[0]
+            return None if value is None else write(value.fields[box.name] if box.name else value, inner)
+        if not isinstance(value, Object):
+            return 0 if value is ... else value
+        if value in seen:
+            return {"same": seen[value]}
+        if shape.kind == "record":
+            data = [write(value.fields[field.name], part) for field, part in shape.parts]
+        else:
+            data = []
+            for item in [write(item, shape.parts[1][1]) for item in value.fields[shape.parts[1][0].name]]:
+                if data and data[-1][1] == item:
+                    data[-1][0] += 1
+                else:
+                    data.append([1, item])
+        seen[value] = len(seen)
+        return data
+
+    return list(map(write, inputs, shapes))
+
+
+def from_json(data: Any, shapes: Sequence[Shape]) -> list[Any] | None:
+    """None unless the data are values of these shapes."""
+    seen: list[tuple[Object, Shape]] = []
+    room = 4 * MAX_LENGTH
+
+    def read(value: Any, shape: Shape) -> Any:
+        nonlocal room
+        room -= 1
+        if room < 0:
+            raise ValueError
+        if shape.kind == "opaque":
+            return ...
+        if shape.kind == "optional":
+            return None if value is None else present(shape, read(value, shape.parts[0][1]))
+        if shape.kind in ("int", "bool"):
+            if type(value).__name__ != shape.kind or within(shape, value) != value:
+                raise ValueError
+            return value
+        if isinstance(value, dict):
+            made, other = seen[value["same"]]
+            if other.label != shape.label:
+                raise ValueError
+            return made
+        if shape.kind == "record":
+            made = Object({field.name: read(part, inner) for (field, inner), part in zip(shape.parts, value, strict=True)})
+        else:
+            made = sequence(shape, [read(item, shape.parts[1][1]) for count, item in value for _ in range(count)])
+        seen.append((made, shape))
+        return made
+
+    try:
+        return [read(value, shape) for value, shape in zip(data, shapes, strict=True)]
+    except (ValueError, TypeError, LookupError):
+        return None

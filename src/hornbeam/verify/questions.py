@@ -1,0 +1,67 @@
+"""The questions to ask about a claim, cheapest first. Only who needs a loop, a callee or an array pays for it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from hornbeam.encode.clauses import Question
+from hornbeam.encode.execution import Execution, Obligation
+from hornbeam.encode.linking import Linker
+from hornbeam.encode.slicing import Reach, Slice
+from hornbeam.ir import program as ir
+from hornbeam.logic import terms as t
+
+
+class Questions:
+    def __init__(self, function: ir.Function, linker: Linker) -> None:
+        self.function = function
+        self.linker = linker
+        self.body = linker.link(function, deep=False)
+        self._summaries: dict[str, Execution] = {}
+
+    @cached_property
+    def shallow(self) -> Execution:
+        return Execution(self.function, self.body, self.linker.functions)
+
+    @cached_property
+    def deep(self) -> Execution:
+        return Execution(self.function, self.linker.link(self.function, deep=True), self.linker.functions)
+
+    def _summary(self, key: str) -> Execution:
+        if key not in self._summaries:
+            callee = self.linker.functions(key)
+            self._summaries[key] = Execution(callee, self.linker.link(callee, True), self.linker.functions, trusting=False)
+        return self._summaries[key]
+
+    def obligation(self, execution: Execution, site: ir.Site) -> Obligation:
+        """A claim that no path reaches asks nothing."""
+        return execution.obligations.get(site) or Obligation(t.TRUE, execution.start.facts, None)
+
+    def contradiction(self) -> Question:
+        """Safe only if no input meets the preconditions."""
+        return Question(self.shallow, Obligation(t.FALSE, self.shallow.admitted, None), Reach.LOCAL, True, everything=True)
+
+    def about(self, site: ir.Site) -> Iterator[Question]:
+        def ask(execution: Execution, reach: Reach, rich: bool) -> Question:
+            return Question(execution, self.obligation(execution, site), reach, rich, self._summary)
+
+        def levels(execution: Execution, reach: Reach) -> Iterator[Question]:
+            yield (plain := ask(execution, reach, False))
+            if plain.slice.simplified:
+                yield ask(execution, reach, True)
+
+        execution = self.shallow
+        for last in levels(execution, Reach.LOCAL):
+            yield last
+        obligation = self.obligation(execution, site)
+        if execution.call_results:
+            whole = Slice(execution, [obligation.goal], obligation.facts, obligation.origin, Reach.ALL, True)
+            if any(execution.symbols.reasons.get(symbol) in execution.call_results for symbol in whole.symbols):
+                execution = self.deep
+                for last in levels(execution, Reach.LOCAL):
+                    yield last
+        for reach in (Reach.DIRECT, Reach.ALL):
+            if last.slice.unentered or (reach == Reach.DIRECT and len(last.problem.relations) > len(last.loops)):
+                for last in levels(execution, reach):  # noqa: B020
+                    yield last

@@ -1,0 +1,152 @@
+"""Finding inputs on which the interpreter fails at a claim."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from hornbeam.encode.clauses import Question
+from hornbeam.ir import program as ir
+from hornbeam.ir.expressions import Field, display_name
+from hornbeam.ir.interpreter import Failure, Interpreter, Stuck
+from hornbeam.kernel import Derivation, Repeat
+from hornbeam.logic import terms as t
+from hornbeam.logic.evaluation import ArrayValue, evaluate_all
+from hornbeam.logic.terms import INT, Term
+from hornbeam.verify import inputs
+from hornbeam.verify.claims import Counterexample
+
+_ATTEMPTS = 200
+_TRIAL_STEPS = 2_000
+_TOTAL_TRIAL_STEPS = 60_000
+_REPLAY_STEPS = 30_000_000
+_SHRINK_STEPS = 1_500_000
+
+
+class Refuter:
+    def __init__(self, program: ir.Program, function: ir.Function, blame: Callable[[Failure], ir.Site | None]) -> None:
+        """`blame` names the claim of this function, if any, that a failure breaks."""
+        self.program = program
+        self.function = function
+        self.blame = blame
+        self.interpreter = Interpreter(program.function)
+
+    def fails_at(self, site: ir.Site, values: list[Any]) -> Counterexample | None:
+        failure = self.interpreter.run(self.function, values, _REPLAY_STEPS).failure
+        call = self.function.spell_call(values) if failure and self.blame(failure) == site and self.function.spell_call else None
+        return Counterexample(call, tuple(self._values(site, failure))) if call and failure else None
+
+    def _values(self, site: ir.Site, failure: Failure) -> Iterator[tuple[str, str]]:
+        checks = [s for s in ir.walk(self.function.requires, self.function.body) if isinstance(s, ir.Check) and s.site == site]
+        parts = t.subterms(*[check.condition for check in checks[:1]])
+        for part in parts:
+            named = all(map(display_name, t.free_variables(part)))
+            if named and part.op in ("var", "load") and not self._is_reference(part, checks[0].condition):
+                with suppress(Stuck, LookupError, TypeError):
+                    value = self.interpreter.expression(part)(failure.values)
+                    yield self.program.spell(part), self.program.spell(t.const(value))
+
+    @staticmethod
+    def _is_reference(part: Term, whole: Term) -> bool:
+        return any(other.op in ("load", "item") and other.args[0] is part for other in t.subterms(whole))
+
+    def admits(self, condition: Term, values: list[Any]) -> bool:
+        """Whether the inputs meet a condition on the parameters."""
+        probe = ir.Function("", "", 0, self.function.parameters, body=[ir.Check(condition, None, 0)])
+        return self.interpreter.run(probe, values, _REPLAY_STEPS).failure is None
+
+    @cached_property
+    def by_chance(self) -> dict[ir.Site, list[Any]]:
+        """What a fixed series of small random inputs breaks."""
+        found: dict[ir.Site, list[Any]] = {}
+        if self.function.spell_call is None:
+            return found
+        terms = [s.value if isinstance(s, ir.Assign) else s.condition for s in ir.walk(self.function.requires, self.function.body)
+                 if isinstance(s, ir.Assign | ir.If | ir.Check)]  # fmt: skip
+        constants = [part.value for part in t.subterms(*terms) if part.op == "const" and part.sort == INT]
+        generator, steps, finished = inputs.Generator(constants), 0, 0
+        for attempt in range(_ATTEMPTS):
+            values = generator.inputs(self.function.shapes, attempt)
+            outcome = self.interpreter.run(self.function, values, _TRIAL_STEPS)
+            if outcome.failure and (site := self.blame(outcome.failure)):
+                found.setdefault(site, values)
+            steps += min(outcome.steps, _TRIAL_STEPS)
+            finished += not outcome.stuck
+            if steps > _TOTAL_TRIAL_STEPS or (attempt >= 20 and not finished) or not self.function.shapes:
+                break
+        return found
+
+    def shrink(self, site: ir.Site, values: list[Any]) -> list[Any]:
+        allowed = self.interpreter.run(self.function, values, _REPLAY_STEPS).steps + 100
+        left = _SHRINK_STEPS
+
+        def still_fails(candidate: list[Any]) -> bool | None:
+            nonlocal left
+            if left < allowed:
+                return None
+            outcome = self.interpreter.run(self.function, candidate, allowed)
+            left -= min(outcome.steps, allowed) + 2000
+            return outcome.failure is not None and self.blame(outcome.failure) == site
+
+        return inputs.shrink(values, self.function.shapes, still_fails)
+
+
+def derived_inputs(question: Question, derivation: Derivation) -> Iterator[list[Any]]:
+    """The inputs that a derivation starts from: with its objects apart, then with those that it shares as one."""
+    model: dict[Term, Any] = {}
+    for entry in derivation.entries:
+        if not isinstance(entry, Repeat) and (clause := question.problem.clauses[entry.clause]) in question.own_clauses:
+            model = dict(zip(clause.variables, evaluate_all(entry.values, {}), strict=True)) | model
+    for share in (False, True):
+        with suppress(OverflowError):
+            yield _Reading(question, model, share).parameters()
+
+
+class _Reading:
+    def __init__(self, question: Question, model: Mapping[Term, Any], share: bool) -> None:
+        self.execution = question.execution
+        self.model = model
+        self.share = share
+        self.cells = {(p.field.name, p.reference): symbol for symbol, p in self.execution.memory.inputs.items() if symbol in model}
+        self.objects: dict[tuple[int, Any], ir.Object] = {}
+        self.room = inputs.MAX_LENGTH
+
+    def parameters(self) -> list[Any]:
+        pairs = zip(self.execution.inputs.values(), self.execution.function.shapes, strict=True)
+        return [self._value(shape, symbol, self.model.get(symbol)) for symbol, shape in pairs]
+
+    def _field(self, field: Field, owner: Term | None, address: int | None) -> tuple[Term | None, Any]:
+        """The symbol for a field, if it has one of its own, and its value, if the model has one."""
+        if owner is not None:
+            symbol = next((s for s, p in self.execution.memory.inputs.items() if p.reference is owner and p.field.name == field.name), None)
+            return symbol, self.model.get(symbol) if symbol is not None else None
+        whole = self.cells.get((field.name, None))
+        return None, self.model[whole].read(address) if whole is not None and address is not None else None
+
+    def _value(self, shape: ir.Shape, symbol: Term | None, value: Any) -> Any:
+        if shape.kind in ("int", "bool"):
+            return bool(value) if shape.kind == "bool" else inputs.within(shape, value or 0)
+        if shape.kind == "opaque":
+            return ...
+        if shape.kind == "optional":
+            box, inner = shape.parts[0]
+            place = self._field(box, symbol, value) if box.name else (symbol, value)
+            return None if value == 0 else inputs.present(shape, self._value(inner, *place))
+        if self.share and (value, shape.label) in self.objects:
+            return self.objects[value, shape.label]
+        if shape.kind == "record":
+            made = ir.Object({f.name: self._value(part, *self._field(f, symbol, value)) for f, part in shape.parts})
+        else:
+            (length, _), (items, element) = shape.parts
+            count = max(self._field(length, symbol, value)[1] or 0, 0)
+            self.room -= count
+            if self.room < 0:
+                raise OverflowError
+            contents = self._field(items, symbol, value)[1] or ArrayValue(None)
+            cells = dict(contents.cells)
+            made = inputs.sequence(shape, [self._value(element, None, cells.get(n, contents.default)) for n in range(count)])
+        if value is not None:
+            self.objects[value, shape.label] = made
+        return made
