@@ -82,6 +82,7 @@ def prove(
     explain: bool = False,
     proofs: str | os.PathLike[str] | None = None,
     proposers: Sequence[str] | bool = False,
+    propose_timeout: float | None = None,
     jobs: int = 1,
     progress: Callable[[int, int], None] | None = None,
 ) -> Report:
@@ -103,9 +104,12 @@ def prove(
     frontends = Frontends(list({file.resolve(): file for file in files}.values()), jobs)
     propose = None
     if proposers and not locked:
-        from hornbeam.proposers.host import Host
+        from hornbeam.proposers.host import DEFAULT_PATIENCE, Host
 
-        propose = Host(manifest.proposers, manifest.folder) if proposers is True else Host(proposers, Path.cwd())
+        commands, folder = (manifest.proposers, manifest.folder) if proposers is True else (proposers, Path.cwd())
+        if not commands:
+            return Report(errors=[Trouble(str(folder), 1, "--propose needs `proposers` in the manifest's [prove] table")])
+        propose = Host(commands, folder, propose_timeout or DEFAULT_PATIENCE)
     proofs_path = Path(proofs) if proofs else Path(os.path.relpath(manifest.folder / "hornbeam.proofs"))
     folders = [path for path in given if path.is_dir()]
     return prove_files(frontends.sources, frontends, settings, proofs_path, folders, jobs, progress, propose)

@@ -37,6 +37,7 @@ class Instances:
         added = [self.log.add("skolem", literal) for literal in false]
         new = range(before, len(self.encoding.unknowns))
         self._skolem_constants += [{(n,): 1} for n in new if isinstance(self.encoding.unknowns[n].value, tuple)]
+        self._generation = 0 if any(added) else self._generation
         return any(added)
 
     def add_congruences(self) -> bool:
@@ -46,12 +47,9 @@ class Instances:
         self.search.spend(10 * len(encoding.applications))
         for number, term in enumerate(encoding.applications):
             function, operands = split_application(term)
-            points = [self._peek(operand) for operand in operands]
-            if None in points:  # an index that nothing has mentioned yet: any pair with it brings it in
-                clashes.append((number, number))
-                continue
+            point = (function, *[value(encoding.polynomial(operand)) for operand in operands])
             result = value(encoding.polynomial(term)) if term.sort == INT else encoding.literal(term) in self.search.true
-            other, other_result = first.setdefault((function, *[value(p or {}) for p in points]), (number, result))
+            other, other_result = first.setdefault(point, (number, result))
             if result != other_result:
                 clashes.append((other, number))
         return any([self.log.add("congruence", *pair) for pair in clashes])  # noqa: C419 (all are added)
@@ -60,9 +58,9 @@ class Instances:
         reads: defaultdict[Term | str, dict[str, Polynomial]] = defaultdict(dict)
         for term in self.encoding.applications:
             function, operands = split_application(term)
-            for index in filter(lambda p: p is not None, map(self._peek, operands)):
-                key = repr(polynomial_json(index or {}))
-                reads[function][key] = index or {}
+            for index in map(self.encoding.polynomial, operands):
+                key = repr(polynomial_json(index))
+                reads[function][key] = index
                 self._generations.setdefault(key, self._generation)
         value = self.search.simplex.value
         point = {u: value({(n,): 1}) for n, u in enumerate(self.encoding.unknowns) if u.op == "var"}

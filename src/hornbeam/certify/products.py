@@ -20,7 +20,9 @@ class Products:
         self.log = log
         self.simplex = simplex
         self._derived: set[int] = set()  # atoms that restate equations, and so tell the ideal nothing new
-        self._inequalities: list[Polynomial] = []
+        self._original = range(-log.encoding.literal_count, log.encoding.literal_count + 1)
+        self._stated: list[Polynomial] = []  # the problem's own inequalities that hold here
+        self._inequalities: list[Polynomial] = []  # all that hold here, rewritten by the equations
 
     def _wrong_monomials(self) -> list[Monomial]:
         value = self.simplex.monomial_value
@@ -29,7 +31,7 @@ class Products:
 
     def add_identities(self) -> bool:
         """Rewrite each bounded form by the equations that hold, and tell simplex where that changes its value."""
-        self._inequalities = []
+        self._inequalities = self._stated = []
         if not self._wrong_monomials():
             return False
         encoding = self.log.encoding
@@ -41,6 +43,7 @@ class Products:
                 equations[high[1]] = encoding.inequality(high[1])
             else:
                 bounds += map(encoding.inequality, sides)
+        self._stated = [p for p in bounds if self.log.encoding.at_most_zero(p) in self._original]
         ideal = Ideal(equations, self.simplex.spend)
         reduced = [ideal.reduce(Tracked(bound, {})) for bound in bounds]
         self._inequalities = _distinct([tracked.polynomial for tracked in reduced])
@@ -54,6 +57,15 @@ class Products:
                 added |= self.log.add("ideal", list(multipliers), [polynomial_json(m) for m in multipliers.values()])
                 self._derived.update(range(before + 1, encoding.literal_count + 1))
         return added
+
+    def add_cases(self) -> bool:
+        """An inequality that is tight here may be an equation in disguise, so name its other side to split on."""
+        unknowns = {unknown for monomial in self._wrong_monomials() for unknown in monomial}
+        before = self.log.encoding.literal_count
+        for p in self._stated if unknowns else ():
+            if len(p) - (() in p) > 1 and self.simplex.value(p) == 0 and any(unknowns & set(monomial) for monomial in p):
+                self.log.atom(poly.difference({}, p))
+        return self.log.encoding.literal_count > before
 
     def add_signs(self) -> bool:
         """Multiply inequalities that hold here, trying those of the problem before invented ones."""

@@ -6,6 +6,7 @@ import argparse
 import os
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from hornbeam.version import __version__
 
@@ -48,8 +49,8 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"hornbeam {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(name: str, handler: str, description: str) -> argparse.ArgumentParser:
-        added = commands.add_parser(name, help=description, description=description)
+    def command(name: str, handler: str, description: str, group: Any = commands) -> argparse.ArgumentParser:
+        added: argparse.ArgumentParser = group.add_parser(name, help=description, description=description)
         added.set_defaults(handler=handler)
         return added
 
@@ -61,6 +62,7 @@ def build_parser() -> argparse.ArgumentParser:
     prove.add_argument("--locked", action="store_true", help="search nothing; replay the proofs file")
     prove.add_argument("--proofs", metavar="FILE", help="default: hornbeam.proofs beside the manifest, else here")
     prove.add_argument("--propose", action="append", metavar="CMD", help="as --propose=CMD, ask CMD; alone, ask the manifest's proposers")
+    prove.add_argument("--propose-timeout", type=_seconds, metavar="SECONDS", help="how long a proposer may be silent (60)")
     prove.add_argument("--budget", type=_count, metavar="N", help="work for each question, in counted units")
     prove.add_argument("--format", choices=("text", "json"), default="text")
     _search_options(prove)
@@ -76,6 +78,23 @@ def build_parser() -> argparse.ArgumentParser:
     check = command("check", "horn.check", "replay a certificate, with no solver")
     check.add_argument("file", metavar="FILE")
     check.add_argument("certificate", metavar="CERTIFICATE")
+
+    description = "answer a host's requests for invariants, on standard input and output"
+    proposers = commands.add_parser("proposer", help=description).add_subparsers(required=True, metavar="NAME")
+    portfolio = command("portfolio", "proposer.portfolio", "propose with our own strategies", proposers)
+    portfolio.add_argument("--strategies", type=_strategies, metavar="A,B")
+    portfolio.add_argument("--budget", type=_count, default=20_000_000, metavar="N")
+    solver = command("solver", "proposer.solver", "propose the model of any Horn solver", proposers)
+    solver.add_argument("--timeout", type=_seconds, default=20, metavar="SECONDS", help="for each problem")
+    solver.add_argument("program", metavar="CMD")
+    solver.add_argument("arguments", nargs=argparse.REMAINDER, metavar="ARG")
+    llm = command("llm", "proposer.llm", "propose what a language model guesses", proposers)
+    llm.add_argument("--model", required=True, metavar="NAME", help="as LiteLLM names it: provider/model")
+    llm.add_argument("--api-base", metavar="URL", help="the address of a local or self-hosted model")
+    llm.add_argument("--rounds", type=_count, default=4, metavar="N")
+    llm.add_argument("--timeout", type=_seconds, default=50, metavar="SECONDS", help="for each answer")
+    runs = command("runs", "proposer.runs", "propose what fits the states of recorded test runs", proposers)
+    runs.add_argument("file", metavar="FILE", help="written by pytest --hornbeam-record")
     return parser
 
 

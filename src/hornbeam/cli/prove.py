@@ -47,6 +47,7 @@ def prove(options: Namespace) -> int:
             explain=options.explain,
             proofs=options.proofs,
             proposers=[command for command in options.propose or () if command] or bool(options.propose),
+            propose_timeout=options.propose_timeout,
             jobs=options.jobs,
             progress=progress,
         )

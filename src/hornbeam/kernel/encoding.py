@@ -115,7 +115,7 @@ class Encoding:
             read = self._read(term)
             if read is not term:
                 return self.polynomial(read)
-            self.applications.append(term)
+            self._add_read(term)
         elif op != "var":
             raise Rejected(f"the operator {op} is not part of the logic")
         return self._new_unknown(term)
@@ -171,6 +171,12 @@ class Encoding:
             self._reads[key] = result
         return self._reads[key]
 
+    def _add_read(self, term: Term) -> None:
+        self.applications.append(term)
+        while term.op == "select":
+            self.polynomial(term.args[1])
+            term = term.args[0]
+
     # Booleans
 
     def literal(self, formula: Term) -> int:
@@ -200,7 +206,7 @@ class Encoding:
             read = self._read(formula)
             if read is not formula:
                 return self.literal(read)
-            self.applications.append(formula)
+            self._add_read(formula)
         elif op not in ("var", "forall"):
             raise Rejected(f"the operator {op} is not part of the logic")
         literal = self._new_literal()

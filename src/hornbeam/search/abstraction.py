@@ -17,11 +17,11 @@ from hornbeam.logic.horn import Clause, Relation
 from hornbeam.logic.terms import INT, ONE, Term
 from hornbeam.search.compiled import compiled
 from hornbeam.search.domains import Bounds, Congruences, Direction, Domain, Equalities, Point
-from hornbeam.logic.linear import is_nonlinear, linear, upper_bounds
+from hornbeam.logic.linear import is_nonlinear, linear, normalize, upper_bounds
 from hornbeam.search.smt import negation
 from hornbeam.search.task import Progress, State, Task
 
-_MAX_CELLS = 40
+_MAX_CELLS = 48
 _MAX_OCTAGON_WIDTH = 12
 _SEEDS = 120
 
@@ -52,6 +52,10 @@ class _Abstraction:
         self.cells: dict[State, list[Domain]] = {}
         self._described: dict[State, Term] = {}
         self.cost = 30 + 2 * len(self.directions) + 5 * len(self.coordinates)
+        samples = task.samples[relation] if precision.seeded else {}
+        for state in islice(samples, 0, None, len(samples) // _SEEDS + 1):
+            task.budget.spend(self.cost)
+            self.absorb(state, reachable=True)
 
     def _directions(self, task: Task, relation: Relation) -> list[Direction]:
         positions = {coordinate: n for n, coordinate in enumerate(self.coordinates)}
@@ -61,7 +65,7 @@ class _Abstraction:
         if self.precision.octagons and len(positions) <= _MAX_OCTAGON_WIDTH:
             for i, j in combinations(positions.values(), 2):
                 forms |= {((i, a), (j, b)): {-1, 0, 1} for a in (1, -1) for b in (1, -1)}
-        for atom in task.mined.atoms[relation] if self.precision.mined else ():
+        for atom in [*task.mined.atoms[relation], *(normalize(form <= 0) for form in task.mined.steady[relation])] if self.precision.mined else ():
             for gap in upper_bounds(atom)[:1] if not any(map(is_nonlinear, t.subterms(atom))) else ():
                 weights = linear(gap)
                 edge = -weights.pop(ONE, 0)
@@ -108,16 +112,16 @@ class _Abstraction:
         return [t.or_(*map(self._inside, self.cells)), *guarded]
 
 
+def fitted(task: Task, relation: Relation) -> list[Term]:
+    """The equalities, congruences and bounds that the known states meet."""
+    return _Abstraction(task, relation, EVERYTHING, ()).lemmas()
+
+
 def fixpoint(
     task: Task, precision: Precision, cuts: Mapping[Relation, Sequence[Term]] | None = None
 ) -> Generator[None, None, dict[Relation, _Abstraction] | None]:
     context = task.context
     tables = {r: _Abstraction(task, r, precision, cuts.get(r, ()) if cuts else ()) for r in task.problem.relations}
-    for relation, table in tables.items() if precision.seeded else ():
-        samples = task.samples[relation]
-        for state in islice(samples, 0, None, len(samples) // _SEEDS + 1):
-            task.budget.spend(table.cost)
-            table.absorb(state, reachable=True)
     rules = [clause for clause in task.problem.clauses if clause.head]
     pending = dict.fromkeys(sorted(rules, key=lambda clause: len(clause.body)))
     with ExitStack() as stack:

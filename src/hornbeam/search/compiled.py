@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from hornbeam.logic import terms as t
-from hornbeam.logic.evaluation import OPERATIONS, Value
+from hornbeam.logic.evaluation import OPERATIONS, Value, default_value
 from hornbeam.logic.terms import Term
 
 _INFIX = {"+": " + ", "*": " * ", "<=": " <= ", "=": " == ", "and": " and ", "or": " or "}
@@ -19,22 +19,36 @@ _HELPERS = {
     "constarray": OPERATIONS["const-array"],
 }
 
+WINDOW = 24
+
+
+def _sampled(quantifier: Term) -> Callable[..., bool]:
+    """A quantifier is tried only at small indexes."""
+    variable, *rest, body = quantifier.args
+    holds = compiled([*t.free_variables(quantifier), variable], (), t.forall(rest, body))
+    values = range(-1, WINDOW) if variable.sort == t.INT else [default_value(variable.sort)]
+    return lambda *args: all(holds(*args, value) is not None for value in values)
+
 
 def compiled(inputs: Sequence[Term], outputs: Sequence[Term], guard: Term = t.TRUE) -> Callable[..., Any]:
     """A function from the inputs' values to a tuple of the outputs', or to None where the guard fails.
 
-    The source holds only generated names and numbers, never a user's text. Quantifiers count as true.
+    The source holds only generated names and numbers, never a user's text.
     """
     names = {variable: f"v{n}" for n, variable in enumerate(inputs)}
+    scope: dict[str, Value] = dict(_HELPERS)
     lines = [f"def run({', '.join(f'v{n}' for n in range(len(inputs)))}):"]
 
     def compute(*roots: Term) -> None:
         for term in t.subterms(*roots, known=names, into_quantifiers=False):
-            if term.op in ("const", "forall"):
-                names[term] = "True" if term.op == "forall" else f"({term.value:#x})" if term.sort == t.INT else str(term.value)
+            if term.op == "const":
+                names[term] = f"({term.value:#x})" if term.sort == t.INT else str(term.value)
                 continue
-            args = [names[arg] for arg in term.args]
-            if term.op in _INFIX:
+            args = [names[arg] for arg in (t.free_variables(term) if term.op == "forall" else term.args)]
+            if term.op == "forall":
+                scope[f"all{len(lines)}"] = _sampled(term)
+                code = f"all{len(lines)}({', '.join(args)})"
+            elif term.op in _INFIX:
                 code = _INFIX[term.op].join(args) if term.op != "+" or len(args) < 50 else f"sum([{', '.join(args)}])"
             elif term.op == "not":
                 code = f"not {args[0]}"
@@ -50,7 +64,6 @@ def compiled(inputs: Sequence[Term], outputs: Sequence[Term], guard: Term = t.TR
         lines.append(f" if not {names[part]}: return None")
     compute(*outputs)
     lines.append(f" return ({''.join(names[output] + ',' for output in outputs)})")
-    scope: dict[str, Value] = dict(_HELPERS)
     exec("\n".join(lines), scope)
     function: Callable[..., Any] = scope["run"]
     return function

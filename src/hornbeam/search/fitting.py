@@ -19,20 +19,21 @@ def columns(task: Task, relation: Relation, terms: Sequence[Term], states: int =
     """For each term, its values in a spread of the known states."""
     samples = task.samples[relation]
     chosen = list(islice(samples, 0, None, len(samples) // states + 1))
-    if not chosen:
+    if not chosen or not terms:
         return [()] * len(terms)
     task.budget.spend(len(terms) * (60 + len(chosen) // 8))
     function = compiled(relation.parameters, terms)
     return list(zip(*[function(*state) for state in chosen], strict=True))
 
 
-def consistent(task: Task, relation: Relation, candidates: Iterable[Term]) -> list[Term]:
+def consistent(task: Task, relation: Relation, candidates: Iterable[Term], states: int = _STATES) -> list[Term]:
     formulas = [formula for formula in dict.fromkeys(normalize_all(candidates)) if formula is not t.TRUE]
-    return [formula for formula, values in zip(formulas, columns(task, relation, formulas), strict=True) if all(values)]
+    table = columns(task, relation, formulas, states)
+    return [formula for formula, values in zip(formulas, table, strict=True) if all(values)]
 
 
-def fitted_bounds(task: Task, relation: Relation, forms: Iterable[Term]) -> list[Term]:
+def fitted_bounds(task: Task, relation: Relation, forms: Iterable[Term], near: int = 2) -> list[Term]:
     """Upper bounds near zero that the states reach and never pass; a large maximum is mostly chance."""
     terms = [form for form in dict.fromkeys(normalize_all(forms)) if form.op != "const"]
     highest = [max(values, default=0) for values in columns(task, relation, terms)]
-    return [form <= high for form, high in zip(terms, highest, strict=True) if abs(high) <= 2]
+    return [form <= high for form, high in zip(terms, highest, strict=True) if abs(high) <= near]

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import combinations
 from typing import TypeAlias
 
 from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Atom, Clause, Problem, Relation
 from hornbeam.logic.terms import BOOL, Term
-from hornbeam.logic.linear import is_comparison, linear, normalize, solve_for
+from hornbeam.logic.linear import constant_of, is_comparison, linear, normalize, solve_for
 from hornbeam.search.structure import is_self_loop
 
 Formulas: TypeAlias = dict[Relation, dict[Term, None]]
@@ -66,8 +67,14 @@ class Mined:
         self.goal_atoms = self.empty()
         self.goals = self.empty()
         """What a query needs of the relation, as far as it can be said of the relation alone."""
+        self.steady = self.empty()
+        """Forms that a turn leaves as they are, on at least one of its branches."""
+        self.counters = self.empty()
+        """Names that a turn always raises by one."""
         for clause in problem.clauses:
             self._mine(clause)
+            if is_self_loop(clause):
+                self._mine_steps(clause)
         self.atoms = self.carry({r: self.goal_atoms[r] | self.branches[r] | self.guards[r] for r in problem.relations})
         self.goals = self.carry(self.goals)
 
@@ -94,6 +101,17 @@ class Mined:
                 plain = sum(map(is_self_loop, rivals)) < 2 and len(rivals) < 3
                 choices = [choice for choice in atoms if not plain or choice not in top]
                 self.branches[relation] |= dict.fromkeys(map(positive, view.restate_all(choices)))
+
+    def _mine_steps(self, turn: Clause) -> None:
+        assert turn.head
+        relation = turn.head.relation
+        steps = {}
+        for name, old, new in zip(relation.parameters, turn.body[0].args, turn.head.args, strict=True):
+            if name.sort == t.INT:
+                steps[name] = [constant_of(case - old) for case in (new.args[1:] if new.op == "ite" else [new])]
+                self.counters[relation] |= dict.fromkeys([name] if steps[name] == [1] else [])
+        moves = [(name, step) for name, found in steps.items() for step in found if step][:10]
+        self.steady[relation] |= {b * x - a * y: None for (x, a), (y, b) in combinations(moves, 2) if x is not y}
 
     def carry(self, formulas: Formulas, rounds: int = 3, limit: int = _MAX_CARRIED) -> Formulas:
         """Also say each formula of the relations before and after its own, where their arguments allow."""

@@ -17,8 +17,8 @@ from hornbeam.search.smt import Context, Solver, negation
 
 Lemma: TypeAlias = tuple[Relation, Term]
 _MAX_REJECTED = 150
-_NONLINEAR_EFFORT = 30_000
-_REPLAY_EFFORT = 150_000
+_NONLINEAR_EFFORT = 12_000
+_OWN_EFFORT = 60_000
 
 
 class Pool:
@@ -98,6 +98,11 @@ class Pool:
                             self._settled.add((relation, lemma))
                             continue
                         solver.add(lemma)
+                    elif not has_quantifier(lemma):
+                        known = [other for other in self.lemmas[relation] if not has_quantifier(other)]
+                        if any(map(_is_hard, known)) and _refutable([*known, t.not_(lemma)], self.context, 8_000):
+                            self._settled.add((relation, lemma))
+                            continue
                     self.lemmas[relation][lemma] = source
                     self.version += 1
         return self.version > before
@@ -135,6 +140,13 @@ class Pool:
 
 def _is_hard(lemma: Term) -> bool:
     return any(part.op == "forall" or is_nonlinear(part) for part in t.subterms(lemma))
+
+
+def _refutable(formulas: list[Term], context: Context, effort: int) -> bool:
+    with suppress(Exhausted):
+        return refute(formulas, context.budget.share(effort)) is not None
+    context.budget.spend(0)  # it may have been the whole budget that ran out
+    return False
 
 
 class _Check:
@@ -183,26 +195,26 @@ class _Check:
         goals = [goal for goal in self.failures if goal in alive]
         premises = [lemma for lemma in self.premises if lemma in alive]
         switches = [*(self.premises[lemma] for lemma in premises), t.or_(*[self.failures[goal] for goal in goals])]
-        answer = self.solver.check(switches, _NONLINEAR_EFFORT) if self.nonlinear else self.solver.check(switches)
+        answer = self._check(switches) if goals else False
         if answer is False:
             return []
         found = [goal for goal in goals if self.solver.holds(self.failed[goal])] if answer else []
         return found or [goal for goal in goals if self.core(premises, goal) is None]
 
+    def _check(self, switches: list[Term]) -> bool | None:
+        return self.solver.check(switches, _NONLINEAR_EFFORT) if self.nonlinear else self.solver.check(switches)
+
     def core(self, premises: list[Lemma], goal: Lemma | None) -> list[Lemma] | None:
         """Premises that are enough for the goal (for a query, None), or None if all of them are not."""
         switches = [self.premises[lemma] for lemma in premises] + ([self.failures[goal]] if goal else [])
-        answer = self.solver.check(switches, _NONLINEAR_EFFORT) if self.nonlinear else self.solver.check(switches)
+        answer = self._check(switches)
         if answer is False:
             core = set(self.solver.core())
             return [lemma for lemma in premises if self.premises[lemma] in core]
         if answer is None and self.nonlinear:  # our own prover is better than z3 at polynomial identities
             formulas = [self.clause.constraint, *map(self._premise, [*self.known, *premises])]
-            budget = self.solver.context.budget
-            with suppress(Exhausted):
-                if refute(formulas + ([self._failure(goal)] if goal else []), budget.share(_REPLAY_EFFORT)) is not None:
-                    return premises
-            budget.spend(0)
+            if _refutable(formulas + ([self._failure(goal)] if goal else []), self.solver.context, _OWN_EFFORT):
+                return premises
         return None
 
     def support(self, goal: Lemma | None, known: list[Lemma], kept: Mapping[Lemma, None], minimal: bool) -> list[Lemma]:

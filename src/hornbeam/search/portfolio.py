@@ -20,8 +20,6 @@ from hornbeam.search.strategies import ORDER, Entry
 from hornbeam.search.task import PASS, Progress, Task
 from hornbeam.search.trace import Cycle, Lost, Trace, Use, flatten
 
-_GROWTH = 2.2
-_LAST_ROUND = 24
 
 
 class Exchange(Protocol):
@@ -82,8 +80,7 @@ class _Portfolio:
         try:
             for round_number in count():
                 for entry in list(running):
-                    growth = _GROWTH ** (min(round_number, _LAST_ROUND) - 1)
-                    task.slice = int(1000 * (entry.later * growth if round_number else entry.first))
+                    task.slice = entry.slice(round_number, task.features)
                     start = self.budget.used
                     if result := self._turn(entry, running, start + task.slice - debts[entry]):
                         return result
@@ -149,9 +146,11 @@ class _Portfolio:
                     kernel.check(self.problem, safety)
                     sources = dict.fromkeys(source for found in lemmas.values() for source in found.values())
                     return Result("safe", safety, found_by=tuple(sources), lemmas=lemmas)
-            except (Exhausted, Lost, kernel.Rejected):
-                pass
-            self.setback = "an invariant was found, but no certificate for it"
+                self.setback = "an invariant was found, but no certificate for it"
+            except (Exhausted, Lost):
+                self.setback = "an invariant was found, but no certificate for it within the budget"
+            except kernel.Rejected as error:
+                self.setback = f"internal error: the kernel rejected a certificate: {error}"
         return None
 
     def _unsafe(self, trace: Trace, source: str) -> Result | None:

@@ -11,6 +11,7 @@ from hornbeam.logic.evaluation import ArrayValue, Value, value_term
 from hornbeam.logic.horn import Relation
 from hornbeam.logic.terms import BOOL, INT, Sort
 from hornbeam.search.compiled import compiled
+from hornbeam.search.grounding import has_quantifier
 from hornbeam.search.paths import local_variables
 from hornbeam.search.simplify.cleanup import Derived
 from hornbeam.search.smt import Solver
@@ -32,7 +33,7 @@ class Rule:
         self.inputs = [*(arg for atom in clause.body for arg in atom.args), *self.locals]
         self.target = clause.head.relation if clause.head else None
         self.fire = compiled(self.inputs, clause.head.args if clause.head else (), clause.constraint)
-        self.cost = 2 + sum(1 for _ in t.subterms(*clause.terms)) // 16
+        self.cost = 2 + sum(1 for _ in t.subterms(*clause.terms)) // 16 * (8 if has_quantifier(clause.constraint) else 1)
         # The part of the guard that needs no choice tells whether choosing is worth it.
         settled = [part for part in t.conjuncts(clause.constraint) if t.free_variables(part).keys().isdisjoint(self.locals)]
         self.may_fire = compiled(self.inputs[: len(self.inputs) - len(self.locals)], (), t.and_(*settled))
@@ -67,6 +68,7 @@ class Walker:
     def new_run(self, number: int) -> None:
         """Each run has its own size of numbers and taste in rules, so that some stay long in one loop."""
         self.scale = (3, 8, 8, 20, 3, 8, 100, 20, 8, 3000)[number % 10]
+        self.scale = min(self.scale, 8) if self.task.features.quantifiers else self.scale
         self.solver_calls = 12
         self.keeps_choices = number % 2 == 1
         self._weights: defaultdict[Rule, float] = defaultdict(lambda: self.random.choice((1, 1, 4, 20)))
@@ -77,10 +79,10 @@ class Walker:
         if sort == BOOL:
             return random.random() < 0.5
         if sort != INT:
-            array = ArrayValue(self.value(t.element_of(sort)))
-            for _ in range(10):
-                array = array.write(random.randint(0, 12), self.value(t.element_of(sort)))
-            return array
+            cells = [self.value(t.element_of(sort)) for _ in range(13)]
+            if t.element_of(sort) == INT and random.random() < 0.6:  # the kinds that preconditions ask for
+                cells = random.choice([sorted(cells), [abs(cell) + 1 for cell in cells], [cell % 3 for cell in cells]])
+            return ArrayValue(cells[-1], tuple(cell for cell in enumerate(cells) if cell[1] != cells[-1]))
         kind = random.random()
         if kind < 0.12 and self.scale > 8:
             return random.choice(self.task.features.constants) + random.randint(-1, 2)

@@ -18,7 +18,7 @@ from hornbeam.search.trace import Cycle, Trace, Use, at_turn, translate
 from hornbeam.search.unrolling import Unrolling
 
 _TURNS = t.var("|turns")
-_MAX_CUBES = 60
+_MAX_CUBES = 150
 
 
 def run(task: Task) -> Progress:
@@ -29,11 +29,20 @@ def run(task: Task) -> Progress:
         return
     clauses = [*shortcuts, *task.problem.clauses]
     proving = _reachable_states(task, clauses) if task.features.linear_arithmetic else iter(())
+    start = task.budget.used
     for found in Unrolling(task, clauses).search():
         if isinstance(found, Use):
             yield translate(found, lambda use: shortcuts.get(use.clause, lambda same: same)(use), task.budget.spend)
-        for _ in range(4):
-            yield next(proving, None)
+        share = 2_000 + 3 * min(task.budget.used - start, task.slice)
+        start = task.budget.used
+        for candidates in proving:  # proving goes on for a few times as long as that step of the search took
+            share -= task.budget.used - start
+            yield candidates
+            start = task.budget.used
+            if share < 0:
+                break
+        yield None
+        start = task.budget.used
     yield from proving
 
 

@@ -8,6 +8,7 @@ from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Relation
 from hornbeam.logic.terms import Term
 from hornbeam.search.abstraction import EVERYTHING, analyse
+from hornbeam.search.fitting import columns
 from hornbeam.logic.linear import is_comparison, is_nonlinear, normalize
 from hornbeam.search.mining import Formulas, atoms_of, positive
 from hornbeam.search.structure import is_self_loop
@@ -56,6 +57,8 @@ def _choices(task: Task) -> Iterator[Formulas]:
     yield _union(branches, goals)
     yield _union(_remainders(task), branches)
     yield _union(branches, _entries(task))
+    yield _union(_first_turns(task, 12), branches)
+    yield _union(_first_turns(task, 32), branches)
     yield _ordered(mined.carry(_union(mined.branches, mined.goal_atoms)))
     yield _union(branches, _ordered(mined.guards))
     yield _union(_remainders(task), branches, goals)
@@ -98,6 +101,16 @@ def _entries(task: Task) -> Formulas:
             pairs = zip(clause.head.relation.parameters, clause.head.args, strict=True)
             starts = [t.eq(name, arg) for name, arg in pairs if arg.op == "const"]
             found[clause.head.relation] |= dict.fromkeys([t.and_(*starts)] if starts else [])
+    return found
+
+
+def _first_turns(task: Task, count: int) -> Formulas:
+    """A cell for each of the first turns, for loops that settle down after an irregular start."""
+    found = task.mined.empty()
+    for relation, counters in task.mined.counters.items():
+        for counter in list(counters)[:1]:
+            first = min(columns(task, relation, [counter])[0], default=0)
+            found[relation][t.ite(counter < first + count, counter, first + count)] = None
     return found
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from itertools import combinations, combinations_with_replacement
 from math import comb, gcd, prod
@@ -12,14 +12,18 @@ from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Relation
 from hornbeam.logic.polynomials import Monomial
 from hornbeam.logic.terms import INT, Term
+from hornbeam.search.compiled import compiled
+from hornbeam.search.paths import local_variables
+from hornbeam.search.structure import is_self_loop
 from hornbeam.search.domains import Equalities
 from hornbeam.search.fitting import columns, consistent, fitted_bounds
 from hornbeam.logic.linear import is_nonlinear, linear, upper_bounds
-from hornbeam.search.mining import positive
+from hornbeam.search.mining import positive, size
 from hornbeam.search.task import PASS, Progress, State, Task
 
 MAX_DEGREE = 7  # the sum of sixth powers
 _MAX_MONOMIALS = 130
+_BATCH = 4  # z3 is slow on several products at once
 _MAX_COEFFICIENT = 10**4
 
 
@@ -29,13 +33,18 @@ def run(task: Task) -> Progress:
         yield PASS  # few linear problems need this, so it waits a round
     for _ in range(3):
         for degree in range(2, MAX_DEGREE + 1 if task.features.products else 3):
-            yield {relation: list(_equalities(task, relation, degree)) for relation in relations}
-            if degree == 2 and task.features.products:
-                yield {relation: _inequalities(task, relation) for relation in relations}
+            found = {relation: sorted(equalities(task, relation, degree), key=size) for relation in relations}
+            yield {relation: consistent(task, relation, found[relation], states=2000)[:8] for relation in relations}
+        yield {relation: list(_conserved(task, relation)) for relation in relations}
+        if task.features.products:
+            inequalities = {relation: _inequalities(task, relation) for relation in relations}
+            for start in range(0, max(map(len, inequalities.values()), default=0), _BATCH):
+                yield {relation: inequalities[relation][start : start + _BATCH] for relation in relations}
         yield PASS  # the runs will have reached more states by the next round
 
 
-def _equalities(task: Task, relation: Relation, degree: int) -> Iterator[Term]:
+def equalities(task: Task, relation: Relation, degree: int) -> Iterator[Term]:
+    """Those of at most this degree that the known states meet."""
     names = [parameter for parameter in relation.parameters if parameter.sort == INT]
     states = list(dict.fromkeys(zip(*columns(task, relation, names, 4 * _MAX_MONOMIALS), strict=True)))
     states = [state for state in states if max(map(abs, state)) < 2**64]
@@ -52,20 +61,39 @@ def _equalities(task: Task, relation: Relation, degree: int) -> Iterator[Term]:
         groups = [list(group) for group in combinations(free, width)][:8]
     for group in groups:
         monomials = [m for d in range(degree + 1) for m in combinations_with_replacement(group, d)]
-        for equation in _null_space(task, monomials, list({tuple(s[n] for n in group): s for s in states}.values())):
-            products = [reduce(t.mul, [names[n] for n in m], t.const(weight)) for m, weight in equation.items()]
-            yield t.eq(t.add(*products), 0)
+        distinct = list({tuple(state[n] for n in group): state for state in states}.values())
+        rows = [_values(monomials, state) for state in distinct[:: max(len(distinct) // (2 * len(monomials)), 1)]]
+        yield from (t.eq(form, 0) for form in _null_space(task, names, monomials, rows))
 
 
-def _null_space(task: Task, monomials: list[Monomial], states: list[State]) -> Iterator[dict[Monomial, int]]:
-    """Equations that all the states meet, without the multiples of simpler ones."""
+def _values(monomials: list[Monomial], state: State) -> list[int]:
+    return [prod([state[n] for n in monomial]) for monomial in monomials]
+
+
+def _conserved(task: Task, relation: Relation) -> Iterator[Term]:
+    """A quadratic that no turn changes keeps whatever bound it has on entry."""
+    turns = [path.clause for path in task.paths if is_self_loop(path.clause) and path.clause.body[0].relation is relation]
+    if not turns or set(relation.sorts) != {INT} or len(relation.sorts) > 6 or any(map(local_variables, turns)):
+        return
+    monomials = [m for d in (1, 2) for m in combinations_with_replacement(range(len(relation.sorts)), d)]
+    rows = []
+    for turn in turns:
+        assert turn.head
+        step = compiled(turn.body[0].args, turn.head.args)
+        for _ in range(2 * len(monomials)):
+            state = tuple(task.random.randint(-30, 30) for _ in relation.sorts)
+            rows.append([b - a for a, b in zip(_values(monomials, state), _values(monomials, step(*state)), strict=True)])
+    found = [form for form in _null_space(task, relation.parameters, monomials, rows) if len(linear(form)) > 1]
+    yield from fitted_bounds(task, relation, [sign * form for form in found for sign in (1, -1)], 16)
+
+
+def _null_space(task: Task, names: Sequence[Term], monomials: list[Monomial], rows: list[list[int]]) -> Iterator[Term]:
+    """Polynomials that are zero on all the rows of monomials' values, without the multiples of simpler ones."""
     from flint import fmpz_mat
 
-    if len(states) < len(monomials) + 3:
+    if len(rows) < len(monomials) * 5 // 4 + 3:
         return
-    states = states[:: max(len(states) // (2 * len(monomials)), 1)]
-    task.budget.spend(len(states) * len(monomials) * (1 + len(monomials) // 40))
-    rows = [[prod([state[n] for n in monomial]) for monomial in monomials] for state in states]
+    task.budget.spend(len(rows) * len(monomials) * (1 + len(monomials) // 40))
     echelon, scale, rank = fmpz_mat(rows).rref()
     table = [[int(entry) for entry in row] for row in echelon.tolist()[:rank]]
     pivots = [next(column for column, entry in enumerate(row) if entry) for row in table]
@@ -77,7 +105,7 @@ def _null_space(task: Task, monomials: list[Monomial], states: list[State]) -> I
             weights[monomial] = int(scale)
             common = gcd(*weights.values())
             if max(map(abs, weights.values())) // common <= _MAX_COEFFICIENT:
-                yield {m: weight // common for m, weight in weights.items()}
+                yield t.add(*[reduce(t.mul, [names[n] for n in m], t.const(w // common)) for m, w in weights.items()])
 
 
 def _inequalities(task: Task, relation: Relation) -> list[Term]:
@@ -93,5 +121,6 @@ def _inequalities(task: Task, relation: Relation) -> list[Term]:
     products = dict.fromkeys(part for gap in gaps for part in linear(gap) if is_nonlinear(part))
     products |= dict.fromkeys(name * name for name in names)
     forms += [product - name for product in products for name in names]
+    varying = [form for form, values in zip(forms, columns(task, relation, forms), strict=True) if len(set(values)) != 1]
     equations = consistent(task, relation, [t.eq(form, 0) for form in forms])
-    return equations[:4] + fitted_bounds(task, relation, [sign * form for form in forms for sign in (1, -1)])[:40]
+    return equations[:2] + fitted_bounds(task, relation, [sign * form for form in varying for sign in (1, -1)])[:24]

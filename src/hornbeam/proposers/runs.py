@@ -1,0 +1,52 @@
+"""Candidates fitted to the states that the user's tests reached."""
+
+from __future__ import annotations
+
+import json
+import re
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from hornbeam.logic import Atom, Clause, Problem, Relation, and_
+from hornbeam.logic import terms as t
+from hornbeam.proposers.protocol import Request
+from hornbeam.search import Budget
+from hornbeam.search.abstraction import fitted
+from hornbeam.search.smt import Context
+from hornbeam.search.strategies.polynomial import equalities
+from hornbeam.search.task import Task
+
+
+def read_recording(path: Path) -> list[dict[str, Any]]:
+    rows = [json.loads(line) for line in path.read_text(encoding="utf-8-sig").splitlines() if line.strip()]
+    for number, row in enumerate(rows, 1):
+        match row:
+            case {"version": 1, "function": str(), "loop": str(), "states": list(states)} if all(
+                isinstance(state, dict) and all(isinstance(value, int) for value in state.values()) for state in states
+            ):
+                pass
+            case _:
+                raise ValueError(f"line {number} is not a recording of version 1")
+    return rows
+
+
+def propose(request: Request, recording: list[dict[str, Any]]) -> list[str]:
+    candidates = []
+    for row in recording:
+        if row["loop"] in request.source and re.search(rf"\b{re.escape(row['function'])}\b", request.source):
+            candidates += _fit(request, row["states"])
+    return list(dict.fromkeys(candidates))
+
+
+def _fit(request: Request, states: list[dict[str, int]]) -> list[str]:
+    pairs = zip(request.arguments, request.relation.parameters, strict=True)
+    known = {name: p for name, p in pairs if p.sort == t.INT and states and all(name in state for state in states)}
+    if not known:
+        return []
+    seen = Relation("seen", [t.INT] * len(known))
+    with closing(Context(Budget())) as context:
+        task = Task(Problem([Clause((), t.TRUE, seen(*seen.parameters))]), context)
+        task.samples[seen] = dict.fromkeys(tuple(int(state[name]) for name in known) for state in states)
+        lemmas = [*fitted(task, seen), *(x for degree in (2, 3, 4) for x in equalities(task, seen, degree))]
+    return request.candidates({request.relation: Atom(seen, known.values()).instantiate(and_(*lemmas))})
