@@ -23,30 +23,31 @@ PEERS = {"z3-default": [], "z3-global": ["fp.spacer.global=true"]}
 def timed(command, limit):
     start = time.perf_counter()
     try:
-        output = subprocess.run(command, capture_output=True, text=True, timeout=limit).stdout
+        done = subprocess.run(command, capture_output=True, text=True, timeout=limit)
     except subprocess.TimeoutExpired:
-        output = ""
-    return output.partition("\n")[0].strip(), time.perf_counter() - start
+        return "", limit, ""
+    return done.stdout.partition("\n")[0].strip(), time.perf_counter() - start, done.stderr.strip()
 
 
 def run(solver, path, options):
     checked = True
     if solver in PEERS:
-        word, seconds = timed([SCRIPTS / "z3", *PEERS[solver], path], options.timeout)
+        word, seconds, note = timed([SCRIPTS / "z3", *PEERS[solver], path], options.timeout)
     else:
         with tempfile.TemporaryDirectory() as folder:
             certificate = Path(folder, "certificate.json")
             command = [*HORNBEAM, "solve", path, "--jobs", str(options.jobs), "--certificate", certificate]
-            command += ["--timeout", str(options.timeout)]
+            command += ["--timeout", str(options.timeout), "--verbose"]
             if solver.startswith("without:"):
                 command += ["--strategies", ",".join(strategies_without(solver))]
-            word, seconds = timed(command, options.timeout + 2)
+            word, seconds, note = timed(command, options.timeout + 2)
             if word in ("sat", "unsat"):
                 replay = subprocess.run([*HORNBEAM, "check", path, certificate], capture_output=True)
                 checked = replay.returncode == 0
     words = ("unsat", "sat") if "(query " in path.read_text() else ("sat", "unsat")
     answer = dict(zip(words, ("safe", "unsafe"), strict=True)).get(word, "unknown")
-    return {"answer": answer if seconds <= options.timeout else "unknown", "seconds": seconds, "checked": checked}
+    answer = answer if seconds <= options.timeout else "unknown"
+    return {"answer": answer, "seconds": seconds, "checked": checked, "note": note[:200]}
 
 
 def strategies_without(solver):
@@ -107,6 +108,9 @@ def main():
     parser.add_argument("--jobs", type=int, default=1, help="passed to hornbeam solve")
     parser.add_argument("--workers", type=int, default=1, help="problems run at once")
     parser.add_argument("--results", type=Path, help="a JSON file that keeps runs; those in it are not repeated")
+    parser.add_argument(
+        "--quick-ablation", action="store_true", help="rerun only the problems whose kept answer rests on what is left out"
+    )
     parser.add_argument("--plot", type=Path, help="write a cactus plot (needs matplotlib)")
     options = parser.parse_args()
 
@@ -116,6 +120,11 @@ def main():
     cases = [case for case in cases if case["family"] in wanted and case["family"] not in options.skip.split(",")]
     solvers = options.solvers.split(",")
     results = json.loads(options.results.read_text()) if options.results and options.results.exists() else {}
+    for solver in solvers if options.quick_ablation else ():
+        left_out = set(solver.removeprefix("without:").split("+")) if solver.startswith("without:") else None
+        for file, result in results["hornbeam"].items() if left_out else ():
+            if left_out.isdisjoint(result["note"].removeprefix("found by: ").split(", ")):
+                results.setdefault(solver, {}).setdefault(file, result)
     todo = [(s, case["file"]) for case in cases for s in solvers if case["file"] not in results.setdefault(s, {})]
     with ThreadPoolExecutor(options.workers) as pool:
         runs = pool.map(lambda job: run(job[0], options.cases.parent / job[1], options), todo)

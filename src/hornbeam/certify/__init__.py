@@ -17,7 +17,7 @@ from hornbeam.logic import Interpretation, Problem, Term
 from hornbeam.logic.limits import deep_recursion
 from hornbeam.logic.polynomials import TooLarge
 
-__all__ = ["certify_safety", "refute"]
+__all__ = ["certify_safety", "refute", "unsat_core"]
 
 _MAX_PRODUCT_ROUNDS = 60
 _SPLITS_BETWEEN_LEMMAS = 12
@@ -28,11 +28,23 @@ def refute(formulas: Iterable[Term], spend: Callable[[int], None]) -> Proof | No
 
     `spend` is told of the work done, in units of about a microsecond, and may raise to stop it.
     """
+    return _attempt(formulas, spend)[0]
+
+
+def unsat_core(formulas: Iterable[Term], spend: Callable[[int], None]) -> set[Term] | None:
+    """The conjuncts of the formulas that a refutation uses, or None."""
+    proof, premises = _attempt(formulas, spend)
+    hints = (hint for step in proof or () if step[0] == "propagate" for hint in step[2])
+    return None if proof is None else {premises[hint] for hint in hints if hint in premises}
+
+
+def _attempt(formulas: Iterable[Term], spend: Callable[[int], None]) -> tuple[Proof | None, dict[int, Term]]:
     try:
         with deep_recursion():
-            return _refute(Log(Encoding(formulas)), spend)
+            encoding = Encoding(formulas)
+            return _refute(Log(encoding), spend), encoding.premises
     except TooLarge:
-        return None
+        return None, {}
 
 
 def _refute(log: Log, spend: Callable[[int], None]) -> Proof | None:

@@ -73,6 +73,7 @@ def build_parser() -> argparse.ArgumentParser:
     solve.add_argument("--model", action="store_true", help="print the invariants")
     solve.add_argument("--cex", action="store_true", help="print the counterexample")
     solve.add_argument("--certificate", metavar="FILE", help="write the answer's certificate")
+    solve.add_argument("--verbose", action="store_true", help="say which strategies the answer rests on")
     _search_options(solve)
 
     check = command("check", "horn.check", "replay a certificate, with no solver")

@@ -75,6 +75,8 @@ def solve(options: Namespace) -> int:
     if result.certificate is None:
         return _unknown(result.reason)
     print("sat" if (result.status == "safe") != script.rule_dialect else "unsat")
+    if options.verbose:
+        print(f"found by: {', '.join(result.found_by) or 'simplification'}", file=sys.stderr)
     with deep_recursion():
         if result.status == "safe" and (options.model or script.wants_model):
             print(model_text(result.invariants))

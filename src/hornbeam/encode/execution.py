@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from hornbeam.encode.aliasing import Aliasing
@@ -14,6 +15,7 @@ from hornbeam.encode.symbols import Symbols
 from hornbeam.ir import program as ir
 from hornbeam.ir.expressions import Field, display_name, load
 from hornbeam.logic import terms as t
+from hornbeam.logic.linear import linear, normalize
 from hornbeam.logic.terms import BOOL, INT, Term
 
 _ERROR = t.var("#error")
@@ -108,7 +110,8 @@ class Execution:
     def _every(self, quantifier: Term, state: State) -> Term:
         index, low, high, body = quantifier.args
         try:
-            variable, holds = self._under_binder(index, t.implies((low <= index) & (index < high), body), state)
+            inside = t.implies((low <= index) & (index < high), _from(index, low, body))
+            variable, holds = self._under_binder(index, inside, state)
         except NotExpressible:
             if self._bound:
                 raise
@@ -175,6 +178,7 @@ class Execution:
             return state
         self._throw(state, t.not_(condition), t.const(check.error))
         after = self._knowing(state, condition, decision=bool(self._handlers), site=check.site)
+        self._know_order(check.condition, state)
         if check.precondition:
             self.admitted = state.facts
         return after
@@ -185,7 +189,18 @@ class Execution:
         self.obligations[site] = obligation
 
     def _assume(self, assume: ir.Assume, state: State) -> State | None:
+        self._know_order(assume.condition, state)
         return self._knowing(state, self.term(assume.condition, state), site=assume.site)
+
+    def _know_order(self, condition: Term, state: State) -> None:
+        for part in t.conjuncts(condition):
+            if part.op == "every" and (ordered := _by_transitivity(*part.args)) is not None:
+                outer, inner, formula = ordered
+                self._bound[outer] = first = t.var("k0")
+                with suppress(NotExpressible):
+                    second, holds = self._under_binder(inner, formula, state)
+                    self._knowing(state, t.forall([first, second], holds))
+                del self._bound[outer]
 
     def _if(self, statement: ir.If, state: State) -> State | None:
         condition = self.term(statement.condition, state)
@@ -194,8 +209,12 @@ class Execution:
         return self._join([then, otherwise])
 
     def _block(self, block: ir.Block, state: State) -> State | None:
+        facts, origin = state.facts, state.origin
         after = self._run(block.body, state)
-        return self._join([*self._exits.pop(block.label, ()), after])
+        after = self._join([*self._exits.pop(block.label, ()), after])
+        if after and ir.is_scan(block) and not self._handlers:  # how it ended is of no use, and only clutters
+            after.facts, after.origin = facts, origin
+        return after
 
     def _exit(self, statement: ir.Exit, state: State) -> None:
         self._exits[statement.label].append(state)
@@ -320,6 +339,29 @@ class Execution:
                 return self.symbols.fresh(symbol.sort)
             place = place._replace(reference=self.symbols.name(self.arriving(cut, place.reference, state), 0))
         return self.memory.read(state.heap, place)
+
+
+def _from(index: Term, low: Term, body: Term) -> Term:
+    """The body without the tests that `index >= low` settles, such as whether an index counts from the end."""
+    settled = {}
+    for part in t.subterms(body):
+        if part.op == "<=" and low.op == "const":
+            gap = linear(part.args[1] - part.args[0])
+            if gap.keys() <= {index, t.ONE} and gap.get(index, 0) > 0 and gap[index] * low.value + gap.get(t.ONE, 0) >= 0:
+                settled[part] = t.TRUE
+    return t.substitute(body, settled)
+
+
+def _by_transitivity(index: Term, low: Term, high: Term, body: Term) -> tuple[Term, Term, Term] | None:
+    """If each item is in order with the next, so is any two: that takes induction, which the kernel does not do."""
+    body = _from(index, low, body)
+    test = body.args[0] if body.op == "not" else body
+    later = t.var(index.value + "'")
+    for near, far in (test.args, test.args[::-1]) if test.op == "<=" else ():
+        if near is not far and normalize(t.substitute(near, {index: index + 1})) is normalize(far):
+            spread = t.rebuild(test, [t.substitute(side, {index: later}) if side is far else side for side in test.args])
+            return index, later, t.implies(t.and_(low <= index, index <= later, later < high), t.eq(spread, test is body))
+    return None
 
 
 def _has_quantifier(term: Term) -> bool:

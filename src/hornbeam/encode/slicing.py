@@ -22,6 +22,15 @@ class Reach(IntEnum):
     """Also through loops that only share a name with it."""
 
 
+class Need(IntEnum):
+    BESIDE = 0
+    """Only mentioned beside something that matters."""
+    STEERS = 1
+    """It decides which way a loop of the slice goes."""
+    READ = 2
+    """The roots are computed from it."""
+
+
 class Slice:
     """The symbols, facts and loops that bear on some terms at one point. Leaving anything out is sound."""
 
@@ -31,23 +40,22 @@ class Slice:
         self.execution = execution
         self.reach = reach
         self.rich = rich
-        self.symbols: dict[Term, bool] = {}
-        """Whether each is computed into the roots, rather than merely mentioned beside one that is."""
+        self.symbols: dict[Term, Need] = {}
         self.facts: dict[Fact, None] = {}
         self.cuts: dict[Cut, dict[Term, tuple[Term, Term]]] = {}
         """For each loop, the parts of its state that matter, each with its value on entry and after a turn."""
         self.last_uses: defaultdict[Term, int] = defaultdict(int)
         self.simplified = False
         """Whether something was left out for needing more than linear arithmetic."""
-        self.unentered: dict[Cut, None] = {}
+        self._aside: dict[Term, None] = {}  # symbols of which more could be said
         self._origins: dict[int, dict[Cut | None, Term]] = {}
         self._waiting: defaultdict[Term, list[Fact]] = defaultdict(list)
         self._known: set[Fact] = set()
-        self._pending: list[tuple[Term, bool]] = []
+        self._pending: list[tuple[Term, Need]] = []
         self._points = [(facts, origin, 10**9)]
         self._offer(facts)
         for root in roots:
-            self._use(root, 10**9, True)
+            self._use(root, 10**9, Need.READ)
         self._close()
 
     def keeps(self, formula: Term) -> bool:
@@ -56,12 +64,12 @@ class Slice:
         self.simplified = True
         return False
 
-    def _use(self, term: Term, time: int, strongly: bool) -> None:
+    def _use(self, term: Term, time: int, need: Need) -> None:
         for symbol in variables_of(term):
             self.last_uses[symbol] = max(self.last_uses[symbol], time)
-            if symbol not in self.symbols or (strongly and not self.symbols[symbol]):
-                self.symbols[symbol] = strongly
-                self._pending.append((symbol, strongly))
+            if symbol not in self.symbols or need > self.symbols[symbol]:
+                self.symbols[symbol] = need
+                self._pending.append((symbol, need))
 
     def _offer(self, last: Fact) -> None:
         """Let the facts on the way to a point in, as soon as they touch a symbol that matters."""
@@ -94,61 +102,73 @@ class Slice:
         if fact.formula is not t.TRUE and self.keeps(fact.formula):
             self.facts[fact] = None
             steers = fact.decision and any(cut.time <= fact.time <= cut.end + 2 for cut in self.cuts)
-            self._use(fact.formula, fact.time, steers or self.reach == Reach.ALL)
+            self._use(fact.formula, fact.time, Need.READ if self.reach == Reach.ALL else Need(steers))
 
     def _close(self) -> None:
         while True:
             while self._pending:
                 self._follow(*self._pending.pop())
             self._origins.clear()
+            for symbol in list(self._aside):  # its array may have come to matter since
+                self._follow(symbol, self.symbols[symbol])
             for _, origin, time in self._points:
                 for guard in self.origins(origin).values():
-                    self._use(guard, time, False)
+                    self._use(guard, time, Need.BESIDE)
             if not self._pending:
                 return
 
-    def _follow(self, symbol: Term, strongly: bool) -> None:
+    def _follow(self, symbol: Term, need: Need) -> None:
         execution = self.execution
         time = execution.symbols.times[symbol]
         for formula in self.about(symbol):
-            self._use(formula, time, strongly)
+            self._use(formula, time, need)
         if symbol in execution.calls:
             for argument in execution.calls[symbol].arguments:
-                self._use(argument, time, strongly)
+                self._use(argument, time, need)
         for fact in self._waiting.get(symbol, ()):
             if fact not in self.facts:
                 self._take(fact)
         cut = execution.cut_owning(symbol)
         if cut and cut.loop.site:
-            if self.reach == Reach.LOCAL or not (strongly or cut in self.cuts):
-                self.unentered[cut] = None
+            if self.reach == Reach.LOCAL or not need:
+                self._aside[symbol] = None
             elif self.keeps(symbol):
-                self._enter(cut, symbol)
+                self._enter(cut, symbol, need)
 
     def about(self, symbol: Term) -> list[Term]:
         """Its definition and axioms."""
         symbols = self.execution.symbols
         definition = [t.eq(symbol, symbols.definitions[symbol])] if symbol in symbols.definitions else []
-        return [formula for formula in (*definition, *symbols.axioms.get(symbol, ())) if self.keeps(formula)]
+        found = [formula for formula in (*definition, *symbols.axioms.get(symbol, ())) if self.keeps(formula)]
+        need = self.symbols.get(symbol, Need.BESIDE)
+        if self.reach == Reach.DIRECT and need < Need.READ and any(map(is_rich, found)):
+            arrays = [v for formula in found for v in variables_of(formula) if t.is_array(v.sort)]
+            if not need or any(self.symbols.get(array) != Need.READ for array in arrays):
+                self._aside[symbol] = None
+                return [formula for formula in found if not is_rich(formula)]
+        return found
 
-    def _enter(self, cut: Cut, symbol: Term) -> None:
+    @property
+    def can_reach_further(self) -> bool:
+        return any(self.symbols[symbol] < Need.READ or self.reach == Reach.LOCAL for symbol in self._aside)
+
+    def _enter(self, cut: Cut, symbol: Term, need: Need) -> None:
         ways_in: list[tuple[State, int]] = [(cut.entry, cut.time), *([(cut.turn, cut.end)] if cut.turn else [])]
         if cut not in self.cuts:
             self.cuts[cut] = {}
-            self.unentered.pop(cut, None)
-            for fact in list(self.facts):
+            for fact in list(self.facts):  # those on which this loop's paths part now matter more
                 self._take(fact)
             for state, time in ways_in:
                 self._offer(state.facts)
                 self._points.append((state.facts, state.origin, time))
             for fact in cut.turn.facts.since(cut.entry.facts)[:3] if cut.turn else ():
                 self._take(fact)  # the loop's bound, even if it shares no name with the claim
-            self._pending += [(other, True) for other in self.symbols if self.execution.cut_owning(other) is cut]
         if symbol not in self.cuts[cut]:
             values = [self.execution.arriving(cut, symbol, state) for state, _ in ways_in]
             self.cuts[cut][symbol] = (values[0], values[-1])
-            for value, (_, time) in zip(values, ways_in, strict=True):
-                self._use(value, time, True)
+        for value, (_, time) in zip(self.cuts[cut][symbol], ways_in, strict=False):
+            # An integer's entry value stays an argument, for invariants to speak of.
+            self._use(value, time - (time == cut.time and value.sort != t.INT), need)
 
     def origins(self, origin: Origin) -> dict[Cut | None, Term]:
         """The loops of the slice that a path can have passed last, each with the condition for that."""

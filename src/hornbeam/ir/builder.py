@@ -116,20 +116,15 @@ def as_expression(body: ir.Body, result: Term) -> Term | None:
                 for name in then | otherwise:
                     a, b = then.get(name), otherwise.get(name)
                     values[name] = t.ite(condition, a, b) if a is not None and b is not None else (then | otherwise)[name]
-            elif isinstance(statement, ir.Block | ir.Loop) and _only_checks(statement):
-                continue
+            elif ir.is_scan(statement):  # what it computes has no term, so nothing after it may use that
+                values.update({v: t.var("#lost", v.sort) for inner in ir.walk([statement]) for v in ir.assigned(inner)})
             elif not isinstance(statement, ir.Check | ir.Assume | ir.Raise | ir.Mark):
                 return False
         return True
 
     values: dict[Term, Term] = {}
-    return t.substitute(result, values) if run(body, values) else None
-
-
-def _only_checks(statement: ir.Block | ir.Loop) -> bool:
-    """A loop without a site walks a quantifier's range for the sake of its checks, and leaves no value behind."""
-    first = statement.body[0] if isinstance(statement, ir.Block) and len(statement.body) == 1 else statement
-    return isinstance(first, ir.Loop) and first.site is None
+    term = t.substitute(result, values) if run(body, values) else None
+    return None if term is None or any(v.value == "#lost" for v in t.free_variables(term)) else term
 
 
 def choice(index: Term, values: list[Term], start: int = 0) -> Term:

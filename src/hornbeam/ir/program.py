@@ -248,6 +248,11 @@ def children(statement: Statement) -> tuple[Body, ...]:
     return (statement.body,) if isinstance(statement, Block | Loop) else ()
 
 
+def is_scan(statement: Statement) -> bool:
+    """A block that is one loop without a site, which leaves only through that block. It sets nothing that is named."""
+    return isinstance(statement, Block) and [type(s) is Loop and s.site is None for s in statement.body] == [True]
+
+
 def walk(*bodies: Body) -> Iterator[Statement]:
     """Every statement, in source order."""
     stack = [statement for body in reversed(bodies) for statement in reversed(body)]

@@ -32,6 +32,7 @@ class Rejected(Exception):
 class Encoding:
     def __init__(self, formulas: Iterable[Term]) -> None:
         self.clauses: list[tuple[int, ...]] = [(TRUE_LITERAL,)]
+        self.premises: dict[int, Term] = {}  # the clauses that state the formulas, by number
         self.literal_count = 1
         self.atoms: dict[int, tuple[Form, int]] = {}
         self.unknowns: list[Term] = []
@@ -47,6 +48,7 @@ class Encoding:
         for formula in t.conjuncts(*formulas):
             parts = formula.args if formula.op == "or" else (formula,)
             self.add(*[self.literal(part) for part in parts])
+            self.premises[len(self.clauses) - 1] = formula
 
     def add(self, *literals: int) -> None:
         self.clauses.append(literals)

@@ -59,6 +59,15 @@ class Counters:
                 found[name].add(step)
         return {name: step for name, steps in found.items() if len(steps) == 1 and (step := steps.pop()) is not None}
 
+    def amounts(self) -> dict[Term, Term]:
+        """The names that the one turn moves by a term over unchanged names."""
+        found = {}
+        for name in self.names if len(self.turns) == 1 else ():
+            amount = View(self.turns[0].body[0]).restate(self.move(self.turns[0], name))
+            if amount is not None and all(variable in self.unchanged for variable in t.free_variables(amount)):
+                found[name] = amount
+        return found
+
     def starts(self, form: Term) -> Iterator[Term]:
         """The value of `form` on each way into the loop, in terms of the names that the loop leaves alone."""
         for entry in self.entries:

@@ -3,24 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import product
+from itertools import permutations, product
 
 from hornbeam.certify.matching import slope
 from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Clause, Relation
 from hornbeam.logic.terms import INT, Term
 from hornbeam.search.fitting import consistent
-from hornbeam.logic.linear import is_comparison, linear, normalize, upper_bounds
+from hornbeam.logic.linear import is_comparison, linear, normalize, normalize_all, upper_bounds
 from hornbeam.search.mining import INDEX, Formulas, View, atoms_of, positive
+from hornbeam.search.smt import Solver
 from hornbeam.search.structure import is_self_loop
 from hornbeam.search.task import Task
 
 _MAX_PROPERTIES = 60
-_MAX_RANGES = 30
 
 
 def _reads(*terms: Term) -> list[Term]:
     return [part for part in t.subterms(*terms, into_quantifiers=False) if part.op == "select"]
+
+
+def _is_about_cells(formula: Term) -> bool:
+    reads = _reads(formula)
+    return bool(reads) and all(read.args[0].op != "store" and read.args[1].op != "ite" for read in reads)
 
 
 def _positions(*terms: Term) -> list[Term]:
@@ -33,7 +38,7 @@ class Elements:
     def __init__(self, task: Task) -> None:
         self.task = task
         self.mined = mined = task.mined
-        self.clauses = [path.clause for path in task.paths]
+        self.clauses = [self._decided(path.clause) for path in task.paths]
         self.views = {atom: View(atom) for clause in self.clauses for atom in clause.atoms}
         self.given = mined.empty()
         """Quantified facts and goals of the clauses, as they stand."""
@@ -48,6 +53,18 @@ class Elements:
             self._mine_writes(clause)
         self.given = mined.carry(self.given)
         self._limits = mined.carry(self._limits, rounds=12, limit=12)
+
+    def _decided(self, clause: Clause) -> Clause:
+        """The clause without the choices that the pool settles, such as whether an index counts from the end."""
+        choices = [part.args[0] for part in t.subterms(*clause.terms, into_quantifiers=False) if part.op == "ite"]
+        settled = {}
+        if choices:
+            with self.task.solver_for(clause) as solver:
+                for test in list(dict.fromkeys(map(positive, choices)))[:20]:
+                    for value in (True, False):
+                        if solver.check([t.eq(test, not value)], 10_000) is False:
+                            settled[test] = t.const(value)
+        return clause.with_terms(normalize_all(t.substitute_all(clause.terms, settled)))
 
     def _find_counters(self) -> None:
         """A parameter moves if some clause computes it, rather than passing it on."""
@@ -81,7 +98,7 @@ class Elements:
     def _mine_quantifiers(self, clause: Clause) -> None:
         for part in t.subterms(clause.constraint, into_quantifiers=False):
             if part.op == "forall":
-                self._add(self.given, clause, [part])
+                self._add(self.given, clause, [part, t.not_(part)])
                 if len(part.args) == 2:
                     body = normalize(t.substitute(part.args[1], {part.args[0]: INDEX}))
                     cases = [t.not_(case) for case in t.conjuncts(t.not_(body))]
@@ -138,12 +155,15 @@ class Elements:
         """Narrow ones come from the goals and the writes; wide ones also compare elements with the names around."""
         relations = self.task.problem.relations
         goals = self._pulled_back(self._goals)
-        found = {r: goals[r] | self._writes[r] | self._tests[r] for r in relations}
-        if wide:
-            for relation in relations:
-                found[relation] |= dict.fromkeys(map(normalize, self._comparisons(relation, list(found[relation]))))
+        found = self.mined.carry({r: goals[r] | self._writes[r] for r in relations}, rounds=12, limit=_MAX_PROPERTIES)
+        for relation in relations:
+            tests, known = list(self._tests[relation]), list(found[relation])
+            found[relation] |= dict.fromkeys(tests[:4])
+            if wide:
+                found[relation] |= dict.fromkeys(map(normalize, self._comparisons(relation, known or tests)))
+            found[relation] |= dict.fromkeys(tests[:12])
         carried = self.mined.carry(found, rounds=12, limit=_MAX_PROPERTIES)
-        return {r: {p: None for p in carried[r] if INDEX in t.free_variables(p) and _reads(p)} for r in relations}
+        return {r: {p: None for p in carried[r] if INDEX in t.free_variables(p) and _is_about_cells(p)} for r in relations}
 
     def _pulled_back(self, goals: Formulas) -> Formulas:
         """What must hold before a loop, so that its writes make a goal true: the written value in the cell's place."""
@@ -165,29 +185,29 @@ class Elements:
         arrays = [name for name in relation.parameters if name.sort == t.array_of(INT)]
         cells = [read for read in _reads(*properties) if read.sort == INT and INDEX in t.free_variables(read)]
         cells = list(dict.fromkeys(cells or [t.select(array, INDEX) for array in arrays]))[:4]
-        for formula in properties:
+        for cell in cells:
+            yield from (cell >= 0, cell <= INDEX)
+        for formula in properties[:6]:
             for gap in upper_bounds(formula) + upper_bounds(t.not_(formula)):
                 yield gap <= 0
-                yield from (gap <= 1,) if formula.op != "=" and gap in upper_bounds(formula) else ()
         names = [name for name in relation.parameters if name.sort == INT][:7]
         for cell in cells:
-            yield from (cell >= 0, cell >= 1, cell <= INDEX, cell <= t.substitute(cell, {INDEX: INDEX + 1}))
+            yield from (cell >= 1, cell <= t.substitute(cell, {INDEX: INDEX + 1}))
             for name in names:
                 yield from (cell <= name, cell < name, cell >= name)
 
     def ranges(self, relation: Relation, wide: bool) -> list[tuple[Term, Term]]:
         """Pairs `low, high`, `high` excluded: from the start to a counter, on to the end, or all the way."""
-        counters = list(self._moving[relation])[:4]
-        limits = [limit for limit in self._limits[relation] if limit not in counters and limit is not t.ZERO][:5]
-        starts = [t.ZERO, *(limit for limit in limits if limit.op == "const" and limit.value in (1, -1))]
-        pairs = [*product(starts, counters), *product(starts, limits), *product(counters, limits)]
+        counters = list(self._moving[relation])[:5]
+        with Solver(self.task.context, self.task.pool.ground_invariant(relation)) as solver:
+            limits = [limit for limit in self._limits[relation] if limit not in counters and solver.check([limit > 1])][:5]
+            pairs = [*product([t.ZERO], counters + limits), *product(counters, limits), *product([t.ONE], counters + limits)]
+            pairs = [pair for pair in pairs if solver.check([pair[0] < pair[1]])]
         if wide:
-            pairs += [(t.ZERO, counter + step) for counter in counters for step in (1, -1)]
-            pairs += [(low + step, high) for low, high in product(counters, counters + limits) for step in (0, 1)]
-            pairs += [(low + step, high + 1) for low, high in product(counters, counters) for step in (1, 2) if low is not high]
-            pairs += list(product(limits, counters))
-        pairs = [(normalize(low), normalize(high)) for low, high in pairs]
-        return [(low, high) for low, high in dict.fromkeys(pairs) if normalize(low < high) is not t.FALSE][: _MAX_RANGES * (1 + wide)]
+            ends = [t.ZERO, *counters, *limits]
+            shifts = sorted(product((0, 1, -1, 2), (0, -1, 1)), key=lambda shift: abs(shift[0]) + abs(shift[1]))
+            pairs += [(low + a, high + b) for a, b in shifts for low, high in permutations(ends, 2) if high is not t.ZERO]
+        return list(dict.fromkeys(pairs))
 
     def single_cells(self, relation: Relation) -> list[Term]:
         cells = self.mined.carry(self._cells, rounds=2, limit=40)[relation]

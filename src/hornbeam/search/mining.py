@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import combinations
+from itertools import combinations, product
 from typing import TypeAlias
 
 from hornbeam.logic import terms as t
@@ -92,7 +92,9 @@ class Mined:
             found = dict.fromkeys(map(positive, view.restate_all(atoms)))
             (self.guards if clause.head else self.goal_atoms)[relation] |= found
             if clause.head is None:
-                self.goals[relation][t.not_(t.and_(*view.restate_all(t.conjuncts(clause.constraint))))] = None
+                failure = list(view.restate_all(t.conjuncts(clause.constraint)))
+                self.goals[relation][t.not_(t.and_(*failure))] = None
+                self.goals[relation] |= dict.fromkeys(self._before_the_end(relation, failure))
             elif atom is clause.head:
                 entry = [t.eq(p, arg) for p, arg in zip(relation.parameters, atom.args, strict=True) if p.sort == t.INT]
                 self.guards[relation] |= dict.fromkeys(view.restate_all(entry))
@@ -101,6 +103,19 @@ class Mined:
                 plain = sum(map(is_self_loop, rivals)) < 2 and len(rivals) < 3
                 choices = [choice for choice in atoms if not plain or choice not in top]
                 self.branches[relation] |= dict.fromkeys(map(positive, view.restate_all(choices)))
+
+    def _before_the_end(self, relation: Relation, failure: list[Term]) -> Iterator[Term]:
+        """The goal without the loop's exit test, and with either side of that test in the other's place."""
+        rules = [clause for clause in self.problem.clauses if clause.head and clause.body and clause.body[0].relation is relation]
+        known = {x for c in rules for x in self.views[c.body[0]].restate_all(t.conjuncts(c.constraint))}
+        exits = [part for part in failure if t.not_(part) in known and is_comparison(positive(part))]
+        goal = t.not_(t.and_(*[part for part in failure if part not in known and part not in exits]))
+        yield goal
+        for test in exits[:2]:
+            gap = positive(test).args[0] - positive(test).args[1]
+            for name, step in product(t.free_variables(goal), (0, 1)):
+                if name.sort == t.INT and (other := solve_for(gap - step, name)) is not None:
+                    yield normalize(t.substitute(goal, {name: other}))
 
     def _mine_steps(self, turn: Clause) -> None:
         assert turn.head

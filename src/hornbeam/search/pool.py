@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 from typing import TypeAlias
 
-from hornbeam.certify import refute
+from hornbeam.certify import unsat_core
 from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Clause, Problem, Relation
 from hornbeam.logic.terms import Term
@@ -100,7 +100,7 @@ class Pool:
                         solver.add(lemma)
                     elif not has_quantifier(lemma):
                         known = [other for other in self.lemmas[relation] if not has_quantifier(other)]
-                        if any(map(_is_hard, known)) and _refutable([*known, t.not_(lemma)], self.context, 8_000):
+                        if any(map(_is_hard, known)) and _own_core([*known, t.not_(lemma)], self.context, 8_000):
                             self._settled.add((relation, lemma))
                             continue
                     self.lemmas[relation][lemma] = source
@@ -142,11 +142,11 @@ def _is_hard(lemma: Term) -> bool:
     return any(part.op == "forall" or is_nonlinear(part) for part in t.subterms(lemma))
 
 
-def _refutable(formulas: list[Term], context: Context, effort: int) -> bool:
+def _own_core(formulas: list[Term], context: Context, effort: int) -> set[Term] | None:
     with suppress(Exhausted):
-        return refute(formulas, context.budget.share(effort)) is not None
+        return unsat_core(formulas, context.budget.share(effort))
     context.budget.spend(0)  # it may have been the whole budget that ran out
-    return False
+    return None
 
 
 class _Check:
@@ -213,8 +213,10 @@ class _Check:
             return [lemma for lemma in premises if self.premises[lemma] in core]
         if answer is None and self.nonlinear:  # our own prover is better than z3 at polynomial identities
             formulas = [self.clause.constraint, *map(self._premise, [*self.known, *premises])]
-            if _refutable(formulas + ([self._failure(goal)] if goal else []), self.solver.context, _OWN_EFFORT):
-                return premises
+            effort = _OWN_EFFORT * (5 if goal is None or goal[1].op == "=" else 1)
+            used = _own_core(formulas + ([self._failure(goal)] if goal else []), self.solver.context, effort)
+            if used is not None:
+                return [lemma for lemma in premises if not used.isdisjoint(t.conjuncts(self._premise(lemma)))]
         return None
 
     def support(self, goal: Lemma | None, known: list[Lemma], kept: Mapping[Lemma, None], minimal: bool) -> list[Lemma]:

@@ -76,7 +76,7 @@ def _with_index(formula: Term, index: Term) -> Term:
 
 def why_open(program: ir.Program, question: Question, has_failing_path: bool, setback: str) -> str:
     execution, cut_down = question.execution, question.slice
-    symbols = sorted(cut_down.symbols, key=lambda symbol: not cut_down.symbols[symbol])
+    symbols = sorted(cut_down.symbols, key=lambda symbol: -cut_down.symbols[symbol])
     unknowns = [execution.symbols.reasons[symbol] for symbol in symbols if symbol in execution.symbols.reasons]
     if unknowns and (has_failing_path or not cut_down.cuts):
         return f"it depends on {unknowns[0]}, which is not modelled"

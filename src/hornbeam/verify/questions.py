@@ -62,6 +62,6 @@ class Questions:
                 for last in levels(execution, Reach.LOCAL):
                     yield last
         for reach in (Reach.DIRECT, Reach.ALL):
-            if last.slice.unentered or (reach == Reach.DIRECT and len(last.problem.relations) > len(last.loops)):
+            if last.slice.can_reach_further or (reach == Reach.DIRECT and len(last.problem.relations) > len(last.loops)):
                 for last in levels(execution, reach):  # noqa: B020
                     yield last

@@ -89,8 +89,6 @@ class Context(Values):
         self.result_type = ty.UNKNOWN
         self.stated: set[ast.AST] = set()
         self.unreadable: dict[ast.AST, str] = {}
-        self.nonnegative: dict[Term, int] = {}
-        """The least value of each quantifier's variable, if it is a constant."""
         self.quantifying = 0
         self.on_escape = self._closure_escapes
 

@@ -294,8 +294,6 @@ def _quantifier(lower: Context, original: ast.expr, node: ast.expr, universal: b
         if source.count is None:
             return None
         k = lower.variable()
-        if source.first.op == "const":
-            lower.nonnegative[k] = source.first.value
         lower.quantifying += 1
         with own_names(lower, node, clause.target), lower.capture() as body:
             try:

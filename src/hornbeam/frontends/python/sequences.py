@@ -12,7 +12,6 @@ from hornbeam.frontends.python.types import Type, Value
 from hornbeam.ir import program as ir
 from hornbeam.ir.expressions import as_integer, load, maximum, minimum
 from hornbeam.logic import terms as t
-from hornbeam.logic.linear import linear
 from hornbeam.logic.terms import Term
 
 _INDEXABLE = (*ty.SEQUENCES, "char", "tuple")
@@ -24,17 +23,9 @@ def is_claim(node: ast.Subscript) -> bool:
     return not parts or not all(isinstance(part, ast.Slice) for part in parts)
 
 
-def _is_nonnegative(lower: Context, index: Term) -> bool:
-    weights = linear(index)
-    least = weights.pop(t.ONE, 0)
-    if not all(weight > 0 and part in lower.nonnegative for part, weight in weights.items()):
-        return False
-    return least + sum(weight * lower.nonnegative[part] for part, weight in weights.items()) >= 0
-
-
 def checked_position(lower: Context, node: ast.AST, size: Term, index: Term) -> Term:
     lower.check(node, "index", (-size <= index) & (index < size), errors.INDEX)
-    return index if _is_nonnegative(lower, index) else t.ite(index < 0, index + size, index)
+    return t.ite(index < 0, index + size, index)
 
 
 def _indexable(lower: Context, node: ast.Subscript, container: Value, index: Value) -> tuple[Value, Term] | None:

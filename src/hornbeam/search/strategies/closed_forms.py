@@ -23,6 +23,10 @@ def _closed_forms(loop: Counters) -> Iterator[Term]:
     for (x, x_step), (y, y_step) in list(combinations(counters.items(), 2))[:40]:
         form = x_step * y - y_step * x  # the turns cancel
         yield from (t.eq(form, start) for start in loop.starts(form))
+    for name, amount in loop.amounts().items():  # the same holds of a step that is not a constant, yet never changes
+        for clock, step in counters.items():
+            form = step * name - amount * clock
+            yield from (t.eq(form, start) for start in loop.starts(form))
     for name, step in counters.items():
         for start in loop.starts(name):
             yield name >= start if step > 0 else name <= start

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import combinations, islice
+from itertools import combinations, islice, permutations, product
 
 from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Relation
@@ -26,6 +26,7 @@ def run(task: Task) -> Progress:
     known = mined.carry({relation: dict.fromkeys(task.pool.lemmas[relation]) for relation in relations})
     yield {r: sifted(r, [*mined.goals[r], *known[r], *_mutations(mined.atoms[r])]) for r in relations}
     yield {r: sifted(r, _sums(list(mined.atoms[r])[:_MAX_PAIRED], task, r)) for r in relations}
+    yield {r: sifted(r, _ratios(task, r))[:40] for r in relations}
     yield {r: _disjunctions(task, r)[:_MAX_OFFERED] for r in relations}
 
 
@@ -36,6 +37,13 @@ def _mutations(atoms: Iterable[Term]) -> Iterator[Term]:
         for gap in upper_bounds(atom)[:1]:
             yield from (side for step in (-1, 0, 1) for side in (gap <= step, gap >= step))
             yield gap <= 2
+
+
+def _ratios(task: Task, relation: Relation) -> Iterator[Term]:
+    """`|f| <= K * g`, for a sum and the count of what was summed."""
+    names = [name for name in relation.parameters if name.sort == t.INT][:6]
+    for (f, g), factor in product(permutations(names, 2), task.features.constants[2:][-3:]):
+        yield from (f <= factor * g, -f <= factor * g)
 
 
 def _sums(atoms: list[Term], task: Task, relation: Relation) -> list[Term]:

@@ -93,7 +93,7 @@ def _null_space(task: Task, names: Sequence[Term], monomials: list[Monomial], ro
 
     if len(rows) < len(monomials) * 5 // 4 + 3:
         return
-    task.budget.spend(len(rows) * len(monomials) * (1 + len(monomials) // 40))
+    task.budget.spend(len(rows) * len(monomials) * (1 + len(monomials) // 60) // 3)
     echelon, scale, rank = fmpz_mat(rows).rref()
     table = [[int(entry) for entry in row] for row in echelon.tolist()[:rank]]
     pivots = [next(column for column, entry in enumerate(row) if entry) for row in table]

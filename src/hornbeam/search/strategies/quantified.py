@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import combinations, product
+from itertools import combinations
 
 from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Relation
@@ -12,10 +11,10 @@ from hornbeam.search.compiled import compiled
 from hornbeam.search.elements import Elements
 from hornbeam.logic.linear import normalize
 from hornbeam.search.mining import INDEX
-from hornbeam.search.task import Progress, Task
+from hornbeam.search.task import PASS, Progress, Task
 
-_MAX_OFFERED = 160
-_STATES = 40
+_MAX_OFFERED = 60
+_STATES = 80
 _WINDOW = 14
 
 
@@ -25,34 +24,47 @@ def run(task: Task) -> Progress:
     elements = Elements(task)
     relations = task.problem.relations
     yield {r: [*_array_equations(r), *elements.given[r], *elements.single_cells(r)] for r in relations}
-    for wide in (False, True, True):
+    for attempt, wide in enumerate((False, True, True)):
+        if attempt == 2:
+            yield PASS  # by the next round there are more states, and more bounds on the names
+            elements = Elements(task)
         properties = elements.properties(wide)
         yield None
-        yield {r: list(_ranged(task, r, list(properties[r]), elements.ranges(r, wide)))[:_MAX_OFFERED] for r in relations}
-        # Bounds on scalars often rest on what the elements are known to be, so those get another chance.
-        yield {r: elements.scalar_bounds(r) + elements.single_cells(r) for r in relations}
+        found = {r: _ranged(task, r, list(properties[r]), elements.ranges(r, wide), wide) for r in relations}
+        # Bounds on the names and facts about the elements often hold only together.
+        yield {r: [*elements.scalar_bounds(r), *elements.single_cells(r), *found[r]] for r in relations}
 
 
 def _array_equations(relation: Relation) -> list[Term]:
     return [t.eq(a, b) for a, b in combinations(relation.parameters, 2) if a.sort == b.sort and t.is_array(a.sort)]
 
 
-def _ranged(task: Task, relation: Relation, properties: list[Term], ranges: list[tuple[Term, Term]]) -> Iterator[Term]:
-    """Each property over each range in which no known state breaks it."""
+def _ranged(task: Task, relation: Relation, properties: list[Term], ranges: list[tuple[Term, Term]], wide: bool) -> list[Term]:
+    """Each property over ranges in which no known state breaks it; if `wide`, over the widest such ranges."""
     samples = list(task.samples[relation])
-    states = samples[:: len(samples) // _STATES + 1]
     holds = compiled([*relation.parameters, INDEX], properties)
-    limits = compiled(relation.parameters, [limit for pair in ranges for limit in pair])
-    broken: list[set[int]] = [set() for _ in ranges]
-    for state in states:
-        task.budget.spend(_WINDOW * 3 * len(properties) + 10 * len(ranges))
-        failing: dict[int, list[int]] = {}
-        values = limits(*state)
-        for number, (low, high) in enumerate(zip(values[::2], values[1::2], strict=True)):
-            for index in {*range(low, min(high, low + _WINDOW)), *range(max(low, high - 2), high)}:
-                if index not in failing:
-                    failing[index] = [n for n, true in enumerate(holds(*state, index)) if not true]
-                broken[number].update(failing[index])
-    for (n, body), (number, (low, high)) in product(enumerate(properties), enumerate(ranges)):
-        if n not in broken[number]:
-            yield t.forall([INDEX], normalize(t.implies((low <= INDEX) & (high > INDEX), body)))
+    ends = list(dict.fromkeys(end for pair in ranges for end in pair))
+    positions = compiled(relation.parameters, ends)
+    # One bit for each index of each state: those at which a property fails, and those from an end onwards.
+    failing, onwards = [0] * len(properties), dict.fromkeys(ends, 0)
+    for number, state in enumerate(samples[:: len(samples) // _STATES + 1]):
+        task.budget.spend(_WINDOW * (1 + len(properties) // 3) + len(ends))
+        for bit in range(_WINDOW):
+            for n, true in enumerate(holds(*state, bit - 1)):
+                failing[n] |= (not true) << (number * _WINDOW + bit)
+        for end, at in zip(ends, positions(*state), strict=True):
+            onwards[end] |= (2**_WINDOW - 2 ** min(max(at + 1, 0), _WINDOW)) << (number * _WINDOW)
+    spans = [(onwards[low] & ~onwards[high], low, high) for low, high in ranges]
+    if wide and len(samples) > 8:
+        spans = sorted({span[0]: span for span in reversed(spans) if span[0]}.values(), key=lambda span: -span[0].bit_count())
+    task.budget.spend(len(spans) * len(properties) // 4)
+    ranked = []
+    for position, (body, fails) in enumerate(zip(properties, failing, strict=True)):
+        chosen: list[int] = []
+        for span, low, high in spans:
+            # A range inside two that are already chosen adds little; inside one, it is the fallback.
+            if not span & fails and len(chosen) < 8 and not (wide and span and sum(span | x == x for x in chosen) > 1):
+                ranked.append(((1 + len(chosen)) * (2 + position), len(ranked), body, low, high))
+                chosen.append(span)
+    best = sorted(ranked, key=lambda item: item[:2])[:_MAX_OFFERED]
+    return [t.forall([INDEX], normalize(t.implies((low <= INDEX) & (high > INDEX), body))) for _, _, body, low, high in best]

@@ -11,6 +11,7 @@ from hornbeam.search.trace import Trace
 from hornbeam.search.walker import Move, Walker, trace_of
 
 _SAMPLED_PER_STRETCH = 24
+_SHORT_RUNS = 6
 _MAX_LEAPS = 300
 _HUGE = 2**512
 
@@ -18,9 +19,12 @@ _HUGE = 2**512
 def run(task: Task) -> Progress:
     walker = Walker(task)
     for number in count():
+        for short in range(_SHORT_RUNS if number < 40 else 0):  # many beginnings make better samples than one long run
+            walker.new_run(number * _SHORT_RUNS + short)
+            yield from _one_run(walker, 20)
         walker.new_run(number)
-        choices = yield from _one_run(walker, length=40 if number < 12 and number % 4 else 400 * (1 + number // 4) ** 2)
-        if not choices and number >= 24:  # the run depends on no choice and has ended, so another adds nothing
+        choices = yield from _one_run(walker, 400 * (1 + number // 3) ** 2)
+        if not choices and number >= 12:  # the run depends on no choice and has ended, so another adds nothing
             return
         yield None
 
