@@ -33,6 +33,7 @@ class Question:
     ) -> None:
         """With `everything`, all the facts on the way count, whatever the goal reads."""
         self.execution = execution
+        self.goal = obligation.goal
         self.reach = reach
         self.rich = rich
         self.loops: dict[Relation, tuple[Execution, Cut, list[Term]]] = {}

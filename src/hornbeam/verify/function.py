@@ -14,6 +14,7 @@ from hornbeam.encode.clauses import Question
 from hornbeam.encode.execution import Obligation
 from hornbeam.encode.linking import Linker
 from hornbeam.encode.slicing import Reach
+from hornbeam.encode.symbols import variables_of
 from hornbeam.ir import program as ir
 from hornbeam.ir.interpreter import Failure
 from hornbeam.ir.printer import skeleton
@@ -27,7 +28,7 @@ from hornbeam.verify.questions import Questions
 from hornbeam.verify.refuting import Refuter, derived_inputs
 from hornbeam.version import __version__
 
-_MAX_SUGGESTIONS_TRIED = 8
+_MAX_SUGGESTIONS_TRIED = 6
 _SUGGESTION_BUDGET = 150_000
 
 
@@ -129,13 +130,13 @@ class FunctionVerifier:
         values, failing_path = None, False
         for last in questions:
             if last.problem.relations:  # a few runs are cheaper than any search
-                values = self._confirmed(site, [values] if values else [self.refuter.by_chance.get(site)])
+                values = self._confirmed(site, [values] if values is not None else self.refuter.by_chance[site][:3])
             if values is None:
                 proof, result = self.answers.search(last)
                 if proof:
                     return Decision(proof, records=[proof.record])
                 values, failing_path = self._from_derivation(site, last, result.certificate), result.status == "unsafe"
-        values = values or self._confirmed(site, [self.refuter.by_chance.get(site)])
+        values = values if values is not None else self._confirmed(site, self.refuter.by_chance[site][:3])
         if values is None and not last.problem.relations and not failing_path:
             proof, result = self.answers.search(last, decide=True)
             if proof:
@@ -151,13 +152,15 @@ class FunctionVerifier:
             decision = Decision(reason=self._why_open(site, last, failing_path), last=last)
             entry = {"answer": "open", "hornbeam": __version__, "z3": z3_version(), "strategies": sorted(self.settings.strategies),
                      "budget": self.settings.budget, "failing_path": failing_path, "skeleton": self._skeleton}  # fmt: skip
-        if not self.questions.obligation(self.questions.shallow, site).caught or values is not None:
-            entry |= self._suggest(site, decision, values)
+        if values is not None:
+            entry |= self._suggest(site, decision, [values, *self.refuter.by_chance[site]])
+        elif not self.questions.obligation(self.questions.shallow, site).caught and not self._reads_unknown(last):
+            entry |= self._suggest(site, decision, [])
         decision.records.append(make_record(self.answers.key(last), entry))
         return decision
 
-    def _confirmed(self, site: ir.Site, options: Iterable[list[Any] | None]) -> list[Any] | None:
-        return next((values for values in options if values is not None and self.refuter.fails_at(site, values)), None)
+    def _confirmed(self, site: ir.Site, options: Iterable[list[Any]]) -> list[Any] | None:
+        return next((values for values in options if self.refuter.fails_at(site, values)), None)
 
     def _from_derivation(self, site: ir.Site, question: Question, certificate: kernel.Certificate | None) -> list[Any] | None:
         if not isinstance(certificate, kernel.Derivation) or self.function.spell_call is None:
@@ -171,21 +174,31 @@ class FunctionVerifier:
 
     # Preconditions that close a claim
 
+    @staticmethod
+    def _reads_unknown(question: Question) -> bool:
+        """If the claim itself is computed from something unknown, no condition on the parameters will help."""
+        symbols, pending = question.execution.symbols, list(variables_of(question.goal))
+        for symbol in pending:
+            pending += [v for v in variables_of(symbols.definitions.get(symbol, symbol)) if v not in pending][: 200 - len(pending)]
+        return any(symbol in symbols.reasons for symbol in pending)
+
     def _candidates(self, site: ir.Site, decision: Decision) -> list[Term]:
         assert decision.last
-        return preconditions.candidates(self.function, decision.last, self.questions.obligation(decision.last.execution, site).goal)
+        return preconditions.candidates(self.function, decision.last, decision.last.goal)
 
     def _under(self, site: ir.Site, condition: Term) -> Questions:
         return Questions(preconditions.assuming(self.function, {site._replace(kind="requires"): condition}), self.questions.linker)
 
-    def _suggest(self, site: ir.Site, decision: Decision, failing: list[Any] | None) -> dict[str, int]:
+    def _suggest(self, site: ir.Site, decision: Decision, failing: list[list[Any]]) -> dict[str, int]:
+        if self.settings.budget < _SUGGESTION_BUDGET and not self.function.private:
+            return {}
         settings = self.settings._replace(budget=min(self.settings.budget, _SUGGESTION_BUDGET))
         options = enumerate(self._candidates(site, decision))
-        plausible = (option for option in options if failing is None or not self.refuter.admits(option[1], failing))
+        plausible = (option for option in options if not self.refuter.admits(option[1], failing))
         for number, condition in islice(plausible, _MAX_SUGGESTIONS_TRIED):
             questions = self._under(site, condition)
             for question in questions.about(site):
-                if question.rich and question.problem.relations:
+                if question.problem.relations and (question.rich or question.reach == Reach.ALL):
                     break
                 if proof := self.answers.search(question, settings)[0]:
                     _, facts, origin, _ = questions.obligation(questions.shallow, site)

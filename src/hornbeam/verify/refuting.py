@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -52,15 +53,15 @@ class Refuter:
     def _is_reference(part: Term, whole: Term) -> bool:
         return any(other.op in ("load", "item") and other.args[0] is part for other in t.subterms(whole))
 
-    def admits(self, condition: Term, values: list[Any]) -> bool:
-        """Whether the inputs meet a condition on the parameters."""
+    def admits(self, condition: Term, failing: list[list[Any]]) -> bool:
+        """Whether any of these inputs meets a condition on the parameters."""
         probe = ir.Function("", "", 0, self.function.parameters, body=[ir.Check(condition, None, 0)])
-        return self.interpreter.run(probe, values, _REPLAY_STEPS).failure is None
+        return any(self.interpreter.run(probe, values, _REPLAY_STEPS).failure is None for values in failing)
 
     @cached_property
-    def by_chance(self) -> dict[ir.Site, list[Any]]:
-        """What a fixed series of small random inputs breaks."""
-        found: dict[ir.Site, list[Any]] = {}
+    def by_chance(self) -> defaultdict[ir.Site, list[list[Any]]]:
+        """For each claim, those of a fixed series of small random inputs that break it."""
+        found: defaultdict[ir.Site, list[list[Any]]] = defaultdict(list)
         if self.function.spell_call is None:
             return found
         terms = [s.value if isinstance(s, ir.Assign) else s.condition for s in ir.walk(self.function.requires, self.function.body)
@@ -71,7 +72,7 @@ class Refuter:
             values = generator.inputs(self.function.shapes, attempt)
             outcome = self.interpreter.run(self.function, values, _TRIAL_STEPS)
             if outcome.failure and (site := self.blame(outcome.failure)):
-                found.setdefault(site, values)
+                found[site].append(values)
             steps += min(outcome.steps, _TRIAL_STEPS)
             finished += not outcome.stuck
             if steps > _TOTAL_TRIAL_STEPS or (attempt >= 20 and not finished) or not self.function.shapes:

@@ -1,0 +1,285 @@
+"""Random Python programs, and a comparison of our verdicts with what CPython does when it runs them.
+
+`python tests/programs.py FIRST COUNT` runs it at scale.
+"""
+
+import copy
+import sys
+import tempfile
+import traceback
+from collections import Counter
+from pathlib import Path
+from random import Random
+
+import hornbeam
+
+PRELUDE = """\
+from dataclasses import dataclass
+
+level: int = 2
+
+
+@dataclass
+class Box:
+    count: int
+    items: list[int]
+
+    def bump(self, by: int) -> int:
+        self.count += by
+        return self.count
+
+
+def foreign(thing):
+    if isinstance(thing, list) and thing:
+        thing.pop()
+    return thing
+
+
+def _at(values: list[int], position: int) -> int:
+    return values[position]
+
+
+def depth(n: int) -> int:
+    return 0 if n <= 0 or n > 9 else depth(n - 1) + 1
+
+"""
+PARAMETERS = "a: int, b: int, xs: list[int], ys: list[int], grid: list[list[int]], box: Box, maybe: int | None, s: str"
+LISTS = ["xs", "ys", "zs", "box.items", "xs", "zs"]
+NAMES = ["a", "b", "c", "d"]
+
+
+class Writer:
+    def __init__(self, seed):
+        self.random = Random(seed)
+        self.callable = False
+        # Each program leaves some features out, so that the rest meet more often.
+        self.taste = {}
+
+    def pick(self, *options):
+        """One of the templates, with each {hole} filled by the method of that name."""
+        weights = [self.taste.setdefault(option, self.random.choice([0.1, 1, 1, 4])) for option in options]
+        template = self.random.choices(options, weights)[0]
+        parts = template.replace("}", "{").split("{")
+        return "".join(getattr(self, part)() if n % 2 else part for n, part in enumerate(parts))
+
+    def small(self):
+        return str(self.random.choice([0, 0, 1, 1, 2, 3, -1, -2, 5]))
+
+    def name(self):
+        return self.random.choice(NAMES)
+
+    def seq(self):
+        return self.random.choice(LISTS)
+
+    def atom(self):
+        return self.pick("{small}", "{name}", "{name}", "len({seq})")
+
+    def int(self):
+        if self.random.random() < 0.45:
+            return self.atom()
+        return self.pick(
+            "({int} + {int})", "({int} - {atom})", "({atom} * {atom})", "({int} // {atom})", "({int} % {atom})",
+            "{seq}[{int}]", "{seq}[{atom}]", "grid[{atom}][{atom}]", "len(grid[{atom}])", "({int} & {atom})",
+            "({atom} | {atom})", "({atom} ^ {atom})", "({int} >> 1)", "({atom} << ({atom} % 4))", "(~{atom})",
+            "min({int}, {atom})", "max({int}, {atom})", "abs({int})", "({int} if {test} else {int})", "box.count",
+            "({atom} or {atom})", "({atom} and {int})", "{seq}.pop()", "box.bump({small})", "level", "sum({seq})",
+            "(maybe or {atom})", "({test})", "len({list})", "max({seq})", "depth({atom})", "ord(s[{atom}])", "len(s)",
+            "divmod({atom}, {atom})[1]", "({atom}, {atom}, 7)[{atom}]", "_at({seq}, {atom})", "{seq}.count({atom})",
+            "(d := {int})", "len(s[{atom}:{atom}])", "{call}", "sum(v for v in {seq} if v > {atom})",
+        )  # fmt: skip
+
+    def call(self):
+        return self.pick("helper({atom}, {atom}, {seq}, {seq}, grid, box, maybe, s)") if self.callable else self.atom()
+
+    def list(self):
+        return self.pick(
+            "{seq}", "{seq}[:]", "{seq}[{atom}:]", "{seq}[:{atom}]", "{seq}[{atom}:{atom}]", "{seq}[::-1]", "{seq}[1::2]",
+            "[{atom}] * ({atom} % 4)", "({seq} + {seq})", "[{int}, {atom}]", "[v + 1 for v in {seq}]", "list({seq})",
+            "[v for v in {seq} if v > {atom}]", "grid[{atom}]", "sorted({seq})", "list(range({atom} % 5))", "({seq} * 2)",
+            "({seq} if {test} else {seq})", "({seq} or {seq})",
+        )  # fmt: skip
+
+    def test(self):
+        return self.pick(
+            "{int} < {atom}", "{int} <= {atom}", "{int} == {atom}", "{atom} != {atom}", "{int} >= 0", "{name} >= {small}",
+            "0 <= {atom} < len({seq})", "({test} and {test})", "({test} or {test})", "(not {test})", "(maybe is None)",
+            "{atom} in {seq}", "all(v >= {small} for v in {seq})", "any(v == {atom} for v in {seq})", "{seq} == {seq}",
+            "{seq} is {seq}", "len({seq}) > {small}", "{name} in (0, 1)", "maybe == {atom}", "'a' in s",
+            "all({seq}[k] <= {seq}[k + 1] for k in range({atom}))", "{atom} < {int} <= {atom}", "bool({seq})",
+        )  # fmt: skip
+
+    def simple(self):
+        return self.pick(
+            "{name} = {int}", "{name} += {atom}", "{name} += 1", "{name} -= 1", "{name}, {name} = {int}, {int}",
+            "{seq}[{atom}] = {int}", "{seq}[{atom}] += {atom}", "{seq}.append({int})", "zs = {list}", "ys = {list}",
+            "zs += {list}", "assert {test}", "assert {test}", "assert {test}", "box.count = {int}", "box.items = {list}",
+            "grid[{atom}][{atom}] = {atom}", "grid.append({list})", "grid = [{list}] * 2", "foreign({seq})", "level = {int}",
+            "grid = [[0] * ({name} % 3) for _ in range(2)]", "{seq}.insert({atom}, {atom})", "del {seq}[{atom}]",
+            "{seq}.clear()", "{seq}.reverse()", "{seq}.sort()", "maybe = {int}", "maybe = None", "xs, zs = zs, xs",
+            "{seq}[{atom}:{atom}] = {list}", "box = Box({atom}, {list})", "{seq}.extend({list})", "s = s + 'a'", "touch()",
+            "{seq}[{atom}], {seq}[{atom}] = {int}, {int}", "print({atom}, end='')", "(lambda: zs.append(1))()",
+        )  # fmt: skip
+
+    def block(self, depth, in_loop):
+        return [f"    {line}" for _ in range(self.random.randint(1, 3)) for line in self.statement(depth, in_loop)]
+
+    def statement(self, depth, in_loop=False):
+        if depth == 0 or self.random.random() < 0.62:
+            return [self.simple()]
+
+        def inner(loop=in_loop):
+            return self.block(depth - 1, loop)
+
+        kind = self.random.choice(["if", "if", "for", "for", "while", "try", "jump", "match"])
+        if kind == "if":
+            return [f"if {self.test()}:", *inner(), *(["else:", *inner()] if self.random.random() < 0.5 else [])]
+        if kind == "jump":
+            jump = self.random.choice(["return c", "raise ValueError('no')"] + ["break", "continue"] * 2 * in_loop)
+            return [f"if {self.test()}:", f"    {jump}"]
+        if kind == "match":
+            return [f"match {self.int()}:", "    case 0 | 1:", *("    " + x for x in inner()), "    case _:", "        pass"]
+        if kind == "try":
+            handler = self.random.choice(["except IndexError:", "except (ZeroDivisionError, ValueError):", "finally:",
+                                          "except AssertionError:", "except LookupError:"])  # fmt: skip
+            return ["try:", *inner(), handler, *inner(in_loop and handler != "finally:")]
+        header = self.pick("while {name} < {atom}:", "while {test}:") if kind == "while" else self.pick(
+            "for {name} in range({atom}):", "for {name} in range({atom}, {atom}):", "for {name} in {seq}:",
+            "for {name} in range(len({seq}) - 1, -1, -1):", "for c, d in enumerate({seq}):", "for zs in grid:",
+            "for c, d in zip({seq}, {seq}):", "for {name} in reversed({seq}):", "for {name} in range(0, {atom}, 2):",
+        )  # fmt: skip
+        step = [f"    {self.pick('{name} += 1')}"] * (kind == "while")
+        return [header, *step, *inner(True), *(["else:", *inner()] if self.random.random() < 0.15 else [])]
+
+    def function(self, name, size):
+        opening = [f"assert {self.pick('len(xs) > 1', 'a >= 0', '0 <= b < len(ys)', 'len(xs) == len(ys)', 'a < b')}"]
+        lines = [*opening * self.random.randint(0, 1), "global level", "c, d, zs = 0, 1, [1, 2, 3]"]
+        lines += ["a0, b0, n0, m0 = a, b, len(xs), len(ys)"]
+        lines += ["def touch() -> None:", "    nonlocal c", "    c += 1", "    zs.append(c)"]
+        lines += [line for _ in range(size) for line in self.statement(2)]
+        lines += ["pass  # probe"] * (name == "main")
+        return f"\ndef {name}({PARAMETERS}) -> int:\n" + "".join(f"    {line}\n" for line in [*lines, "return c"]) + "\n"
+
+    def module(self):
+        helper = self.function("helper", 1)
+        self.callable = True
+        text = self.function("main", self.random.randint(2, 5))
+        text = helper + text if "helper(" in text else text
+        common, *extras = PRELUDE.split("\ndef ")
+        return "\ndef ".join([common, *(extra for extra in extras if extra.partition("(")[0] + "(" in text)]) + text
+
+
+class Overrun(BaseException):
+    pass
+
+
+def failures(code, call, **extra):
+    """Where each error of the kinds that claims stand for was first raised, and the error that ended the run."""
+    scope = {"__name__": __name__, "print": lambda *_, **__: None, **extra}
+    exec(code, scope)
+    positions, seen, steps = [], [], 0
+
+    def trace(frame, event, arg):
+        nonlocal steps
+        steps += 1
+        too_big = any(type(v) is int and abs(v) > 10**6 or type(v) in (list, str) and len(v) > 10**4 for v in frame.f_locals.values())
+        if steps > call.steps or (too_big and call.steps < 10**4):
+            raise Overrun
+        if event == "exception" and arg[1] not in seen:
+            seen.append(arg[1])
+            if isinstance(arg[1], AssertionError | IndexError | ZeroDivisionError):
+                line, _, start, end = list(frame.f_code.co_positions())[frame.f_lasti // 2]
+                positions.append((type(arg[1]), line, start + 1, end - start))
+        return trace if frame.f_code.co_filename == code.co_filename else None
+
+    previous = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        call(scope)
+    except Overrun:
+        return positions, None
+    except Exception as error:
+        return positions, error
+    finally:
+        sys.settrace(previous)
+    return positions, None
+
+
+def random_call(random, name):
+    def numbers():
+        return [random.randint(-2, 4) for _ in range(random.randint(0, 4))]
+
+    lists = [numbers() for _ in range(4)]
+    xs, ys, items, *grid = (random.choice(lists) for _ in range(3 + random.randint(0, 3)))
+    values = [random.randint(-2, 4), random.randint(-2, 4), xs, ys, grid, items, random.choice([None, 0, 2]), "ab"[: random.randint(0, 2)]]
+
+    def call(scope):
+        a, b, xs, ys, grid, items, maybe, s = copy.deepcopy(values)
+        scope["level"] = a - b
+        scope[name](a, b, xs, ys, grid, scope["Box"](b, items), maybe, s)
+
+    call.steps, call.text = 400, f"{name}{tuple(values)}"
+    return call
+
+
+OBSERVED = ["a0", "b0", "n0", "m0", "a", "b", "c", "d", "len(xs)", "len(ys)", "len(zs)", "len(grid)", "len(box.items)",
+            "box.count", "level", "maybe", "len(s)", "(xs[0] if xs else 9)", "(zs[-1] if zs else 9)", "(ys[-1] if ys else 9)",
+            "(len(grid[0]) if grid else 9)"]  # fmt: skip
+
+
+def with_probe(source, calls):
+    """Claim that a final state which CPython reached cannot be reached. To prove that, the model must have lost it."""
+    states = []
+    code = compile(source.replace("pass  # probe", f"states.append([{', '.join(OBSERVED)}])"), "generated.py", "exec")
+    for call in calls:
+        failures(code, call, states=states)
+        if states:
+            same = " and ".join(f"{name} == {value}" for name, value in zip(OBSERVED, states[0], strict=True))
+            return source.replace("pass  # probe", f"assert not ({same})")
+    return source
+
+
+def disagreements(seed, counts, budget=40_000):
+    """Claims that were proved and fail in CPython, and counterexamples that do not fail on their line."""
+    random = Random(seed)
+    source = Writer(seed).module()
+    calls = [random_call(random, random.choice(["main", "helper" if "helper" in source else "main"])) for _ in range(30)]
+    source = with_probe(source, calls)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "generated.py")
+        path.write_text(source)
+        report = hornbeam.prove(path, budget=budget, proofs=Path(folder, "proofs"))
+    code = compile(source, "generated.py", "exec")
+    found = [f"seed {seed}: {error.message}" for error in report.errors]
+    found += [f"seed {seed}: {claim.reason}" for claim in report.claims if "internal error" in claim.reason]
+    counts.update(claim.verdict for claim in report.claims)
+    errors = {"assert": AssertionError, "index": IndexError, "division": ZeroDivisionError}
+    proved = {}
+    for claim in report.claims:
+        if claim.verdict == "proved" and claim.kind in errors:
+            proved[errors[claim.kind], claim.line, *((claim.column, claim.width) if claim.kind != "assert" else ())] = claim
+        if claim.counterexample:
+
+            def call(scope, text=claim.counterexample.call):
+                eval(text, scope)
+
+            call.steps = 10**6
+            error = failures(code, call)[1]
+            if error is None or claim.line not in [frame.lineno for frame in traceback.extract_tb(error.__traceback__)]:
+                found.append(f"seed {seed}: line {claim.line} does not fail on {claim.counterexample.call}: {error!r}")
+    for call in calls:
+        for kind, line, column, width in failures(code, call)[0]:
+            if claim := proved.get((kind, line, column, width)) or proved.get((kind, line)):
+                found.append(f"seed {seed}: `{claim.text}` on line {line} was proved, and fails on {call.text}")
+    return found[:3]
+
+
+if __name__ == "__main__":
+    totals = Counter()
+    for number in range(int(sys.argv[1]), int(sys.argv[1]) + int(sys.argv[2])):
+        for message in disagreements(number, totals, *map(int, sys.argv[3:])):
+            totals["disagreements"] += 1
+            print(message, flush=True)
+        totals["programs"] += 1
+        if totals["programs"] % 100 == 0:
+            print(dict(totals), flush=True)
+    print(dict(totals))
