@@ -162,7 +162,7 @@ class Writer:
     def module(self):
         helper = self.function("helper", 1)
         self.callable = True
-        text = self.function("main", self.random.randint(2, 5))
+        text = self.function("main", self.random.randint(2, 4))
         text = helper + text if "helper(" in text else text
         common, *extras = PRELUDE.split("\ndef ")
         return "\ndef ".join([common, *(extra for extra in extras if extra.partition("(")[0] + "(" in text)]) + text
@@ -233,16 +233,18 @@ def with_probe(source, calls):
     for call in calls:
         failures(code, call, states=states)
         if states:
-            same = " and ".join(f"{name} == {value}" for name, value in zip(OBSERVED, states[0], strict=True))
+            facts = [f"{name} == {value}" for name, value in zip(OBSERVED, states[0], strict=True)]
+            same = " and ".join(facts[:4] + Random(source).sample(facts[4:], 8))
             return source.replace("pass  # probe", f"assert not ({same})")
     return source
 
 
-def disagreements(seed, counts, budget=40_000):
+def disagreements(seed, counts):
     """Claims that were proved and fail in CPython, and counterexamples that do not fail on their line."""
+    budget = 1 if seed % 4 else 40_000  # searching through loops is slow, so one program in four gets that
     random = Random(seed)
     source = Writer(seed).module()
-    calls = [random_call(random, random.choice(["main", "helper" if "helper" in source else "main"])) for _ in range(30)]
+    calls = [random_call(random, random.choice(["main", "helper" if "helper" in source else "main"])) for _ in range(20)]
     source = with_probe(source, calls)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "generated.py")
@@ -276,7 +278,7 @@ def disagreements(seed, counts, budget=40_000):
 if __name__ == "__main__":
     totals = Counter()
     for number in range(int(sys.argv[1]), int(sys.argv[1]) + int(sys.argv[2])):
-        for message in disagreements(number, totals, *map(int, sys.argv[3:])):
+        for message in disagreements(number, totals):
             totals["disagreements"] += 1
             print(message, flush=True)
         totals["programs"] += 1

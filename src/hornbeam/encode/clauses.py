@@ -33,7 +33,7 @@ class Question:
     ) -> None:
         """With `everything`, all the facts on the way count, whatever the goal reads."""
         self.execution = execution
-        self.goal = obligation.goal
+        self.goal, self.time = obligation.goal, obligation.time
         self.reach = reach
         self.rich = rich
         self.loops: dict[Relation, tuple[Execution, Cut, list[Term]]] = {}

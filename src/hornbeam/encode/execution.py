@@ -29,6 +29,7 @@ class Obligation(NamedTuple):
     facts: Fact
     origin: Origin
     caught: bool = False
+    time: int = 0
 
 
 class Summarised(NamedTuple):
@@ -52,6 +53,8 @@ class Execution:
         self.cut_of: dict[Term, Cut] = {}
         self.calls: dict[Term, Summarised] = {}
         """Boolean symbols that are true where a recursive call has returned."""
+        self.blockers: list[tuple[int, str]] = []
+        """What a run cannot pass, and when."""
         self.call_results: set[str] = set()
         """The reasons of the unknowns that stand for calls, which deep linking could see into."""
         self._functions = functions
@@ -173,7 +176,7 @@ class Execution:
     def _check(self, check: ir.Check, state: State) -> State | None:
         condition = self.term(check.condition, state)
         if check.site and not check.precondition:
-            self._oblige(check.site, Obligation(condition, state.facts, state.origin, bool(self._handlers)))
+            self._oblige(check.site, Obligation(condition, state.facts, state.origin, bool(self._handlers), self.symbols.now))
         if not check.enforced and not (check.precondition and self._trusting):
             return state
         self._throw(state, t.not_(condition), t.const(check.error))
@@ -286,6 +289,7 @@ class Execution:
     def _unknown(self, unknown: ir.Unknown, state: State) -> State | None:
         reason = f"{unknown.reason} at line {unknown.line}"
         self.call_results.update([reason] if unknown.is_call else [])
+        self.blockers += [] if unknown.harmless or unknown.is_call else [(self.symbols.now, reason)]
         call = unknown.summary
         callee = self._functions(call.callee) if call else None
         inputs = self.summary_of(call.arguments, callee.shapes, state) if call and callee else ()

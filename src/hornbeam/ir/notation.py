@@ -67,6 +67,8 @@ class Notation:
             return self.choice(*args)
         if op == "load":
             return self.field(args[0], term.value), ATOM
+        if op == "whole":
+            return self(t.make(term.value[0], (t.var("each#"),), INT, term.value[1])), ATOM
         if op == "items":
             return self.items(args[0], term.value), ATOM
         if op == "item":

@@ -4,19 +4,36 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
+from weakref import WeakValueDictionary
 
 from hornbeam.logic.terms import BOOL, TRUE, Operand, Sort, SortError, Term, as_term, free_variables, substitute, var
 
 
+_relations: WeakValueDictionary[tuple[str, tuple[Sort, ...]], Relation] = WeakValueDictionary()
+
+
 class Relation:
-    """An unknown predicate. Lemmas about it are terms over `parameters`, named by position."""
+    """An unknown predicate. Lemmas about it are terms over `parameters`, named by position.
 
-    __slots__ = ("name", "parameters", "sorts")
+    Like terms, relations are interned: the same name and sorts give the same object.
+    """
 
-    def __init__(self, name: str, sorts: Iterable[Sort]) -> None:
-        self.name = name
-        self.sorts = tuple(sorts)
-        self.parameters = tuple(var(f"x!{position}", sort) for position, sort in enumerate(self.sorts))
+    __slots__ = ("__weakref__", "name", "parameters", "sorts")
+    name: str
+    sorts: tuple[Sort, ...]
+    parameters: tuple[Term, ...]
+
+    def __new__(cls, name: str, sorts: Iterable[Sort]) -> Relation:
+        key = (name, tuple(sorts))
+        relation = _relations.get(key)
+        if relation is None:
+            relation = _relations[key] = super().__new__(cls)
+            relation.name, relation.sorts = key
+            relation.parameters = tuple(var(f"x!{position}", sort) for position, sort in enumerate(key[1]))
+        return relation
+
+    def __reduce__(self) -> tuple[type[Relation], tuple[str, tuple[Sort, ...]]]:
+        return Relation, (self.name, self.sorts)
 
     def __call__(self, *args: Operand) -> Atom:
         if len(args) != len(self.sorts):

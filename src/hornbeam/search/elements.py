@@ -204,7 +204,8 @@ class Elements:
             pairs = [*product([t.ZERO], counters + limits), *product(counters, limits), *product([t.ONE], counters + limits)]
             pairs = [pair for pair in pairs if solver.check([pair[0] < pair[1]])]
         if wide:
-            ends = [t.ZERO, *counters, *limits]
+            names = [name for name in relation.parameters if name.sort == INT]
+            ends = list(dict.fromkeys([t.ZERO, *counters, *limits, *names]))[:8]
             shifts = sorted(product((0, 1, -1, 2), (0, -1, 1)), key=lambda shift: abs(shift[0]) + abs(shift[1]))
             pairs += [(low + a, high + b) for a, b in shifts for low, high in permutations(ends, 2) if high is not t.ZERO]
         return list(dict.fromkeys(pairs))

@@ -55,6 +55,7 @@ class Context:
 
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
+        budget.spend(3000)
         config = api.Z3_mk_config()
         self.ref = api.Z3_mk_context(config)
         api.Z3_del_config(config)
@@ -66,7 +67,6 @@ class Context:
         self._rlimit_used = 0
         self._flags = 0
         self.releases: dict[object, Callable[[], None]] = {}
-        budget.spend(3000)
 
     def close(self) -> None:
         for release in self.releases.values():

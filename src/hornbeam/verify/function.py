@@ -170,7 +170,7 @@ class FunctionVerifier:
     def _why_open(self, site: ir.Site, question: Question, failing_path: bool) -> str:
         if failing_path and self.questions.obligation(question.execution, site).caught:
             return "it may fail inside a `try` or `with`, which may catch the error"
-        return naming.why_open(self.program, question, failing_path, "")
+        return naming.why_open(self.program, question, failing_path)
 
     # Preconditions that close a claim
 
@@ -201,7 +201,7 @@ class FunctionVerifier:
                 if question.problem.relations and (question.rich or question.reach == Reach.ALL):
                     break
                 if proof := self.answers.search(question, settings)[0]:
-                    _, facts, origin, _ = questions.obligation(questions.shallow, site)
+                    _, facts, origin, *_ = questions.obligation(questions.shallow, site)
                     unreachable = Question(questions.shallow, Obligation(t.FALSE, facts, origin), Reach.LOCAL, False, everything=True)
                     if solve(unreachable.problem, settings, {}).status == "safe":
                         break

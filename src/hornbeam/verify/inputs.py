@@ -37,12 +37,15 @@ class Generator:
         self._size = min(1 + attempt // 8, random.choice((3, 6, 12, 40)))
         self._length = random.randint(0, min(self._size, 8)) if random.random() < 0.5 else None
         self._lowest = random.choice((0, 1, -self._size))
+        self._plain = False
         self._made: dict[Any, Object] = {}
         return [self._value(shape) for shape in shapes]
 
     def _value(self, shape: Shape) -> Any:
         random = self.random
         if shape.kind == "int":
+            if self._plain:  # a table as it is before its first use
+                return within(shape, 0)
             if random.random() < 0.2:
                 return within(shape, random.choice(self.constants) + random.choice((-1, 0, 0, 1)))
             number = random.randint(self._lowest, max(self._size, 1))
@@ -59,7 +62,9 @@ class Generator:
             made = Object({field.name: self._value(part) for field, part in shape.parts})
         else:
             length = random.randint(0, min(self._size, 8)) if self._length is None else self._length
+            plain, self._plain = self._plain, self._plain or random.random() < 0.15
             items = [self._value(shape.parts[1][1]) for _ in range(length)]
+            self._plain = plain
             made = sequence(shape, sorted(items) if shape.parts[1][1].kind == "int" and random.random() < 0.3 else items)
         self._made[shape.label] = made
         return made

@@ -45,8 +45,8 @@ def argument_names(program: ir.Program, question: Question) -> dict[Relation, li
     result = {}
     for relation, (execution, cut, arguments) in question.loops.items():
         names: list[str] = []
-        for argument in arguments:
-            name = program.spell(expression_for(execution, argument, cut)).replace("|", " or ").replace("\\", "")
+        for expression in expression_for(execution, t.make("arguments", tuple(arguments), t.BOOL), cut).args:
+            name = program.spell(expression).replace("|", " or ").replace("\\", "")
             while name in names:
                 name += "'"
             names.append(name)
@@ -74,22 +74,22 @@ def _with_index(formula: Term, index: Term) -> Term:
     return t.substitute(formula, done)
 
 
-def why_open(program: ir.Program, question: Question, has_failing_path: bool, setback: str) -> str:
+def why_open(program: ir.Program, question: Question, has_failing_path: bool) -> str:
     execution, cut_down = question.execution, question.slice
     symbols = sorted(cut_down.symbols, key=lambda symbol: -cut_down.symbols[symbol])
     unknowns = [execution.symbols.reasons[symbol] for symbol in symbols if symbol in execution.symbols.reasons]
     if unknowns and (has_failing_path or not cut_down.cuts):
         return f"it depends on {unknowns[0]}, which is not modelled"
     if has_failing_path:
-        blockers = [s for s in ir.walk(execution.function.requires, execution.function.body) if isinstance(s, ir.Unknown) and not s.harmless]
+        blockers = [reason for time, reason in execution.blockers if time <= question.time]
         if execution.function.spell_call is None:
             return "it may fail, but the function cannot be called by name to show that"
         if blockers:
-            return f"it may fail, but no run could show that past {blockers[0].reason} at line {blockers[0].line}"
+            return f"it may fail, but no run could show that past {blockers[0]}"
         return "it may fail as far as the model can tell, but no failing call was found"
     for cut, state in reversed(cut_down.cuts.items()):
         names = dict.fromkeys(program.spell(expression_for(execution, symbol, cut)) for symbol in state)
         changed = ", ".join([name for name in names if not name.startswith("_")] or names)
         assert cut.loop.site
         return f"the loop at line {cut.loop.site.line} changes {changed}, and no invariant was found"
-    return setback or "no proof was found"
+    return "no proof was found"

@@ -10,6 +10,8 @@ from hornbeam.logic.terms import Term
 _MODELLED = (AssertionError, IndexError, ZeroDivisionError, UnboundLocalError, ValueError, TypeError, AttributeError)
 ASSERTION, INDEX, DIVISION, UNBOUND, VALUE, TYPE, ATTRIBUTE = range(len(_MODELLED))
 FOREIGN = len(_MODELLED)
+STRAY = FOREIGN + 1  # what no statement raises on purpose: an interrupt, exhausted memory, a missing attribute
+NEVER_STRAY = (AssertionError, LookupError, IndexError, KeyError, ZeroDivisionError)
 
 
 def builtin_exception(dotted: str) -> type[BaseException] | None:

@@ -37,7 +37,7 @@ def _guarded(lower: Context, body: Callable[[], None], handler: Callable[[Term],
         body()
     with lower.capture() as handling:
         handler(code)
-    lower.emit(ir.Try(protected, code, handling, errors.is_foreign(code)))
+    lower.emit(ir.Try(protected, code, handling, t.eq(code, errors.STRAY)))
 
 
 def _with_cleanup(lower: Context, body: Callable[[], None], cleanup: Callable[[], None]) -> None:
@@ -107,14 +107,17 @@ def _try_except(lower: Context, node: ast.Try | ast.TryStar) -> None:
 
 
 def _matches(lower: Context, code: Term, caught: ast.expr | None) -> Term:
-    known, may_match = t.FALSE, errors.is_foreign(code)
+    known, may_match = t.FALSE, t.FALSE
     for part in caught.elts if isinstance(caught, ast.Tuple) else [caught]:
         exception = errors.builtin_exception("builtins." + lower.builtin(part)) if part else BaseException
         if exception is BaseException:
             return t.TRUE
         if exception:
             known |= errors.is_subclass(code, exception)
-        elif part and not isinstance(lower.meaning(part), Declared):  # a class of ours is no base of a builtin one
+            may_match |= errors.is_foreign(code) & ~(t.eq(code, errors.STRAY) & (exception in errors.NEVER_STRAY))
+        elif part and isinstance(lower.meaning(part), Declared):  # a class of ours is no base of a builtin one
+            may_match |= errors.is_foreign(code)
+        elif part:
             lower.escape(lower.expression(part))
             may_match = t.TRUE
     with lower.when(may_match & ~known):

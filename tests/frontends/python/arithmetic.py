@@ -1,0 +1,47 @@
+def floors(a: int, b: int) -> None:
+    assert b < 0
+    pass
+    assert b < a % b <= 0  # proved
+    assert a // b * b + a % b == a  # proved
+    assert -7 // 2 == -4 and 7 % -2 == -1  # proved
+    assert a // b <= 0  # refuted
+
+
+def probes(slots: list[int], h: int) -> int:
+    assert len(slots) > 0
+    return slots[h % len(slots)] + slots[h & (len(slots) - 1)]  # proved
+
+
+def bits(a: int, n: int) -> None:
+    assert 0 <= a < 256
+    pass
+    assert 0 <= a ^ 0x5A < 256 and (a << 3) >> 3 == a  # proved
+    assert 1 << n >= 1  # refuted
+
+
+def operands(a: int, flag: bool) -> None:
+    pass
+    assert (a or 5) != 0 and flag + flag != 1  # proved
+    assert (a and 5) == 5  # refuted
+
+
+def mean(xs: list[int], weight: float) -> float:
+    first = sum(xs) / len(xs)  # refuted
+    return first / weight  # open
+
+
+def optional(xs: list[int]) -> int:
+    best = None
+    for i in range(len(xs)):
+        if best is None or xs[i] > xs[best]:  # proved
+            best = i
+    return 0 if best is None else xs[best]  # proved
+
+
+def literals(n: int) -> int:
+    match n % 3:
+        case 0 | 1:
+            size = 1
+        case other:
+            size = other
+    return (4, 5, 6)[size] // size  # proved

@@ -1,0 +1,105 @@
+"""Each line that ends in a verdict must get it, and each counterexample must fail on its line in CPython."""
+
+import re
+import traceback
+from collections import Counter
+from pathlib import Path
+
+import programs
+import pytest
+
+import hornbeam
+
+CASES = sorted((Path(__file__).parent / "python").glob("*.py"))
+WORST_FIRST = ["refuted", "open", "precondition", "proved"]
+
+
+@pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
+def test_verdicts(path):
+    source = path.read_text()
+    marks = {n: re.search(r"# (proved|refuted|open|precondition)$", line) for n, line in enumerate(source.splitlines(), 1)}
+    expected = {line: mark[1] for line, mark in marks.items() if mark}
+    report = hornbeam.prove(path, proofs="proofs")
+    worst = {claim.line: claim.verdict for claim in sorted(report.claims, key=lambda c: -WORST_FIRST.index(c.verdict))}
+    assert report.errors == []
+    assert {line: worst.get(line) for line in expected} == expected
+    for claim in report.claims:
+        assert claim.verdict != "open" or claim.reason
+        if claim.counterexample and "never run" not in source:
+            scope = {"__name__": __name__}
+            exec(compile(source, str(path), "exec"), scope)
+            with pytest.raises((AssertionError, IndexError, ArithmeticError, NameError, ValueError)) as raised:
+                eval(claim.counterexample.call, scope)
+            assert claim.line in [frame.lineno for frame in traceback.extract_tb(raised.tb)]
+    replayed = hornbeam.prove(path, proofs="proofs", locked=True)
+    assert (replayed.claims, replayed.differences) == (report.claims, [])
+
+
+@pytest.mark.parametrize("first", range(0, 120, 30))
+def test_generated_programs_agree_with_cpython(first):
+    counts = Counter()
+    assert [message for seed in range(first, first + 30) for message in programs.disagreements(seed, counts)] == []
+    assert counts["proved"] > 20 and counts["refuted"] > 10
+
+
+def test_calls_across_modules(write):
+    write("pkg/__init__.py", "")
+    write("pkg/limits.py", "SIZE = 4 * 4\nLOOSE = 3\n\ndef wrap(i: int) -> int:\n    return i % SIZE\n")
+    write("pkg/patch.py", "from . import limits\nlimits.LOOSE = 0\n")
+    write("pkg/use.py", """
+        from pkg import limits
+        from .limits import wrap
+
+        def pick(i: int) -> int:
+            return ([0] * limits.SIZE)[wrap(i)] // limits.LOOSE
+    """)
+    claims = {claim.kind: claim.verdict for claim in hornbeam.prove("pkg").claims if claim.function == "pick"}
+    assert claims == {"index": "proved", "division": "open"}
+
+
+def test_the_code_is_never_run(prove):
+    prove("open('ran', 'w')\n\ndef f(n: int) -> None:\n    open('ran', 'w')\n    assert n > 0\n")
+    assert not Path("ran").exists()
+
+
+def test_a_deep_counterexample_is_short(prove):
+    claims = prove("""
+        def load(rows: list[int]) -> None:
+            table = [0] * 3000
+            for i, row in enumerate(rows):
+                table[i] = row
+    """)
+    assert claims["table[i]"].counterexample.call == "load([0] * 3001)"
+
+
+def test_an_open_claim_suggests_a_checked_precondition(prove):
+    claims = prove("""
+        def last(xs: list[int], weight: float) -> float:
+            scaled = weight * 2
+            return xs[-1] * scaled
+    """)
+    assert (claims["xs[-1]"].verdict, claims["xs[-1]"].suggestion) == ("open", "len(xs) > 0")
+
+
+def test_a_contradictory_precondition_is_reported(prove):
+    claims = prove("def f(n: int) -> int:\n    assert 3 < n < 4\n    return 1 // (n - n)\n")
+    assert [claim.vacuous for claim in claims.values()] == [True, True]
+
+
+def test_ignore_silences_a_line(prove):
+    assert list(prove("def f(a: int, b: int) -> int:\n    c = 1 // a  # hornbeam: ignore\n    return c // b\n")) == ["c // b"]
+
+
+def test_long_chains_of_branches(prove):
+    chain = "".join(f"        elif n == {k}:\n            total += {k % 5}\n" for k in range(1, 200))
+    source = f"def f(ns: list[int]) -> None:\n    total = 0\n    for n in ns:\n        if n < 0:\n            pass\n{chain}"
+    assert prove(source + "    assert total >= 0\n")["total >= 0"].verdict == "proved"
+
+
+@pytest.mark.parametrize("save", [str.encode, lambda text: text.encode("utf-8-sig"), lambda text: text.replace("\n", "\r\n").encode(),
+                                  lambda text: text.replace("    ", "\t").encode()])  # fmt: skip
+def test_files_as_people_save_them(save):
+    path = Path("mes données.py")
+    path.write_bytes(save("def é(größe: int) -> int:\n    return len('ü') // größe\n"))
+    [claim] = hornbeam.prove(path).claims
+    assert (claim.line, claim.text, claim.counterexample.call) == (2, "len('ü') // größe", "é(0)")

@@ -1,0 +1,137 @@
+"""Each strategy on a loop that shows what it is for. Every answer is replayed on the original clauses."""
+
+import random
+
+import pytest
+import z3
+
+import hornbeam
+from hornbeam import logic as L
+from hornbeam.logic import eq, ite, mod, select, store
+
+x, y, z, n, k = map(L.var, "xyznk")
+a, b = (L.var(name, L.array_of(L.INT)) for name in "ab")
+coin = L.var("coin", L.BOOL)
+
+
+def loop(start, turn, goal, condition=True, given=True, after=False, constants=()):
+    built = L.Loop([*start, *constants], L.and_(given, *(eq(v, s) for v, s in start.items())), condition).turn(turn)
+    return (built.goal_after if after else built.goal_inside)(goal).problem()
+
+
+def status(problem, strategies=None, budget=20_000_000):
+    result = hornbeam.solve(problem, strategies=strategies, budget=budget)
+    assert "internal error" not in result.reason
+    assert result.status == "unknown" or hornbeam.check(problem, result.certificate).status == result.status
+    return result.status
+
+
+def power_sum(degree, scale, coefficients):
+    def power(base, exponent):
+        return base * power(base, exponent - 1) if exponent else L.const(1)
+
+    total = L.add(*(weight * power(n, exponent) for exponent, weight in coefficients.items()))
+    return loop({x: 0, y: 0}, {x: x + 1, y: y + power(x + 1, degree)}, eq(scale * y, total), x < n, n >= 0, True, [n])
+
+
+def within(low, high, body):
+    return L.forall([k], L.implies((low <= k) & (k < high), body))
+
+
+SAFE = {
+    "closed-forms": loop({x: 0, y: 0}, {x: x + 1, y: y + 10}, eq(y, 10 * n), x < n, n >= 0, True, [n]),
+    "intervals": loop({x: 0}, {x: ite(x < 77, x + 3, 0)}, x <= 79),
+    "affine": loop({x: 0, y: 0, z: 0}, {x: ite(coin, x + 1, x), y: ite(coin, y, y + 1), z: z + 6}, eq(z, 6 * (x + y)) & ~eq(z, 9)),
+    "octagons": loop({x: 0, y: 0}, {x: x + 1, y: ite(coin, y + 1, y)}, y <= x),
+    "turns": loop({x: 0, y: 0}, {x: x + 1, y: ite(coin, y + 7, y + 2)}, y <= 7 * x),
+    "guess": loop({x: 0, y: 0, z: 0}, {x: x + 2, y: ite(coin, y + 1, y), z: ite(coin, z, z + 1)}, y + z <= x),
+    "runs,phases": loop({x: 0, y: 700}, {x: x + 1, y: ite(x >= 700, y + 1, y)}, ~eq(x, 9000) | eq(y, 9000)),
+    "acceleration": loop({x: 0, y: 0}, {x: x + 1, y: ite(x < 500, y + 1, y - 1)}, eq(y, 0), x < 1000, after=True),
+    "k-induction": loop({x: 1, y: 2, z: 3}, {x: y, y: z, z: x}, ~eq(x, y)),
+    "pdr": loop({x: 1, y: 1}, {x: x + y, y: x + y}, y >= 1),
+    "pdr-global": loop({x: 0, y: 0}, {x: x + 1, y: y + 1}, eq(y, 5000), x < 5000, after=True),
+    "closed-forms,runs,polynomial": power_sum(6, 42, {7: 6, 6: 21, 5: 21, 3: -7, 1: 1}),
+    "closed-forms,runs,quantified": loop({x: 0}, {x: x + 1, a: store(a, x, select(b, x) + 1)},
+                                         within(0, n, select(a, k) > select(b, k)), x < n, after=True, constants=[n, a, b]),
+}  # fmt: skip
+UNSAFE = {
+    "bounded": loop({x: 0}, {x: ite(coin, 3 * x + 1, x + 5)}, ~eq(x, 54)),
+    "runs": loop({x: 0, y: 0}, {x: x + 1, y: ite(eq(mod(x, 3), 0), y + 2, y - 1)}, (x < 50_000_000) | (y < 2)),
+    "acceleration": loop({x: 0}, {x: x + 3}, ~eq(x + n, 6_000_006), x < n, after=True, constants=[n]),
+}
+
+
+@pytest.mark.parametrize("strategies", SAFE)
+def test_proves(strategies):
+    assert status(SAFE[strategies], strategies.split(",")) == "safe"
+    assert status(SAFE[strategies], []) == "unknown"
+
+
+@pytest.mark.parametrize("strategies", UNSAFE)
+def test_refutes(strategies):
+    assert status(UNSAFE[strategies], [strategies]) == "unsafe"
+
+
+@pytest.mark.parametrize(("turns", "expected"), [(16, "safe"), (17, "unknown")])
+def test_intervals_by_turn_stop_at_sixteen(turns, expected):
+    problem = loop({x: 0, y: 0}, {x: x + 1, y: 2 * y + ite(coin, 1, 0)}, y < 2**turns, x < turns, after=True)
+    assert status(problem, ["turns"]) == expected
+
+
+def test_an_integer_root():
+    problem = loop({x: 0, y: 1}, {x: x + 1, y: y + 2 * x + 3}, (x * x <= n) & (n < (x + 1) * (x + 1)), y <= n, n >= 0, True, [n])
+    assert status(problem) == "safe"
+
+
+def test_two_copies_keep_their_arrays_equal():
+    problem = loop({x: y, a: b}, {x: x + 1, y: y + 1, a: store(a, x, 1), b: store(b, y, 1)}, eq(a, b), constants=[y, b])
+    assert status(problem) == "safe"
+
+
+@pytest.mark.parametrize(("limit", "expected"), [(3, "safe"), (2, "unsafe")])
+def test_a_program_counter_and_a_chain_of_relations_are_simplified_away_and_back(limit, expected):
+    first, second = L.var("first", L.BOOL), L.var("second", L.BOOL)
+    state, before, after = (L.Relation(name, sorts) for name, sorts in
+                            [("state", [L.BOOL, L.BOOL, L.INT]), ("before", [L.INT]), ("after", [L.INT])])  # fmt: skip
+    problem = L.Problem([
+        L.Clause([], (y >= 0) & (y <= 1), before(2 * y)),
+        L.Clause([before(x)], True, state(False, False, x)),
+        L.Clause([state(first, second, x)], ~second, state(~first & (x < 3), ~first & (x >= 3), ite(first, x + 1, x))),
+        L.Clause([state(first, True, x)], True, after(x + 1)),
+        L.Clause([after(x)], x > limit + 1),
+    ])  # fmt: skip
+    assert status(problem) == expected
+
+
+def test_a_budget_is_counted_so_runs_repeat():
+    results = [hornbeam.solve(SAFE["runs,phases"], budget=budget) for budget in (10_000, 5_000_000, 5_000_000)]
+    assert (results[0].status, results[0].reason) == ("unknown", "the budget ran out")
+    assert results[1].certificate == results[2].certificate is not None
+
+
+def random_problem(rng):
+    relations = [L.Relation(name, [L.INT, L.INT]) for name in "pq"]
+
+    def term():
+        return rng.choice([x, y, z, x + y, x + 1, y - 1, 2 * x, L.const(rng.randint(-2, 3)), ite(x < y, x, 0), mod(y, 3)])
+
+    def test():
+        return rng.choice([L.le, eq, L.Term.__lt__])(term(), term())
+
+    clauses = [L.Clause([], eq(x, rng.randint(0, 2)) & (y >= 0) & test(), relations[0](x, y))]
+    for _ in range(rng.randint(1, 4)):
+        body = [rng.choice(relations)(x, y)] + [rng.choice(relations)(y, z)] * (rng.random() < 0.2)
+        clauses.append(L.Clause(body, test() | test(), rng.choice(relations)(term(), term())))
+    return L.Problem([*clauses, L.Clause([rng.choice(relations)(x, y)], test() & test())], relations)
+
+
+def test_random_problems_agree_with_z3():
+    answers = []
+    for seed in range(80):
+        problem = random_problem(random.Random(seed))
+        solver = z3.SolverFor("HORN")
+        solver.set(timeout=2000)
+        solver.from_string(L.problem_text(problem))
+        answers.append((status(problem, budget=1_000_000), str(solver.check())))
+    assert not {("safe", "unsat"), ("unsafe", "sat")} & set(answers)
+    assert min(answers.count(("safe", "sat")), answers.count(("unsafe", "unsat"))) > 20
