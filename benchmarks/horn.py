@@ -109,7 +109,9 @@ def main():
     parser.add_argument("--workers", type=int, default=1, help="problems run at once")
     parser.add_argument("--results", type=Path, help="a JSON file that keeps runs; those in it are not repeated")
     parser.add_argument(
-        "--quick-ablation", action="store_true", help="rerun only the problems whose kept answer rests on what is left out"
+        "--quick-ablation",
+        action="store_true",
+        help="rerun only the problems whose kept answer rests on what is left out",
     )
     parser.add_argument("--plot", type=Path, help="write a cactus plot (needs matplotlib)")
     options = parser.parse_args()

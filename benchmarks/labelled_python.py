@@ -50,7 +50,9 @@ def hornbeam_verdicts(path, verbose):
 def crosshair_verdicts(path, seconds):
     """CrossHair confirms or refutes a whole function, so a confirmation counts for each of its lines."""
     command = [sys.executable, "-m", "crosshair", "check", "--analysis_kind=asserts", "--report_all"]
-    output = subprocess.run([*command, f"--per_condition_timeout={seconds}", path], capture_output=True, text=True).stdout
+    output = subprocess.run(
+        [*command, f"--per_condition_timeout={seconds}", path], capture_output=True, text=True
+    ).stdout
     starts = [n for n, line in enumerate(path.read_text().splitlines(), 1) if line.startswith("def ")] + [10**6]
     verdicts = {}
     for number, level, message in re.findall(r":(\d+): (\w+): (.*)", output):
@@ -85,7 +87,10 @@ def main():
                 counts[label, verdicts.get(line)] += 1
             counts["false"] += list(verdicts.values()).count("false counterexample")
         wrong = counts["holds", "refuted"] + counts["fails", "proved"] + counts["false"]
-        proved, refuted = f"{counts['holds', 'proved']} of {counts['holds']}", f"{counts['fails', 'refuted']} of {counts['fails']}"
+        proved, refuted = (
+            f"{counts['holds', 'proved']} of {counts['holds']}",
+            f"{counts['fails', 'refuted']} of {counts['fails']}",
+        )
         print(f"| {name} | {proved} | {refuted} | {wrong} | {time.perf_counter() - start:.0f} |")
 
 

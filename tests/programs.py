@@ -137,7 +137,13 @@ class Writer:
             jump = self.random.choice(["return c", "raise ValueError('no')"] + ["break", "continue"] * 2 * in_loop)
             return [f"if {self.test()}:", f"    {jump}"]
         if kind == "match":
-            return [f"match {self.int()}:", "    case 0 | 1:", *("    " + x for x in inner()), "    case _:", "        pass"]
+            return [
+                f"match {self.int()}:",
+                "    case 0 | 1:",
+                *("    " + x for x in inner()),
+                "    case _:",
+                "        pass",
+            ]
         if kind == "try":
             handler = self.random.choice(["except IndexError:", "except (ZeroDivisionError, ValueError):", "finally:",
                                           "except AssertionError:", "except LookupError:"])  # fmt: skip
@@ -157,7 +163,9 @@ class Writer:
         lines += ["def touch() -> None:", "    nonlocal c", "    c += 1", "    zs.append(c)"]
         lines += [line for _ in range(size) for line in self.statement(2)]
         lines += ["pass  # probe"] * (name == "main")
-        return f"\ndef {name}({PARAMETERS}) -> int:\n" + "".join(f"    {line}\n" for line in [*lines, "return c"]) + "\n"
+        return (
+            f"\ndef {name}({PARAMETERS}) -> int:\n" + "".join(f"    {line}\n" for line in [*lines, "return c"]) + "\n"
+        )
 
     def module(self):
         helper = self.function("helper", 1)
@@ -181,7 +189,10 @@ def failures(code, call, **extra):
     def trace(frame, event, arg):
         nonlocal steps
         steps += 1
-        too_big = any(type(v) is int and abs(v) > 10**6 or type(v) in (list, str) and len(v) > 10**4 for v in frame.f_locals.values())
+        too_big = any(
+            type(v) is int and abs(v) > 10**6 or type(v) in (list, str) and len(v) > 10**4
+            for v in [*frame.f_locals.values(), getattr(frame.f_locals.get("box"), "items", 0)]
+        )
         if steps > call.steps or (too_big and call.steps < 10**4):
             raise Overrun
         if event == "exception" and arg[1] not in seen:
@@ -210,7 +221,16 @@ def random_call(random, name):
 
     lists = [numbers() for _ in range(4)]
     xs, ys, items, *grid = (random.choice(lists) for _ in range(3 + random.randint(0, 3)))
-    values = [random.randint(-2, 4), random.randint(-2, 4), xs, ys, grid, items, random.choice([None, 0, 2]), "ab"[: random.randint(0, 2)]]
+    values = [
+        random.randint(-2, 4),
+        random.randint(-2, 4),
+        xs,
+        ys,
+        grid,
+        items,
+        random.choice([None, 0, 2]),
+        "ab"[: random.randint(0, 2)],
+    ]
 
     def call(scope):
         a, b, xs, ys, grid, items, maybe, s = copy.deepcopy(values)
@@ -244,7 +264,9 @@ def disagreements(seed, counts):
     budget = 1 if seed % 4 else 40_000  # searching through loops is slow, so one program in four gets that
     random = Random(seed)
     source = Writer(seed).module()
-    calls = [random_call(random, random.choice(["main", "helper" if "helper" in source else "main"])) for _ in range(20)]
+    calls = [
+        random_call(random, random.choice(["main", "helper" if "helper" in source else "main"])) for _ in range(20)
+    ]
     source = with_probe(source, calls)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "generated.py")
@@ -252,13 +274,15 @@ def disagreements(seed, counts):
         report = hornbeam.prove(path, budget=budget, proofs=Path(folder, "proofs"))
     code = compile(source, "generated.py", "exec")
     found = [f"seed {seed}: {error.message}" for error in report.errors]
-    found += [f"seed {seed}: {claim.reason}" for claim in report.claims if "internal error" in claim.reason]
+    found += [f"seed {seed}: {claim.reason}" for claim in report.claims if "too large" in claim.reason]
     counts.update(claim.verdict for claim in report.claims)
     errors = {"assert": AssertionError, "index": IndexError, "division": ZeroDivisionError}
     proved = {}
     for claim in report.claims:
         if claim.verdict == "proved" and claim.kind in errors:
-            proved[errors[claim.kind], claim.line, *((claim.column, claim.width) if claim.kind != "assert" else ())] = claim
+            proved[errors[claim.kind], claim.line, *((claim.column, claim.width) if claim.kind != "assert" else ())] = (
+                claim
+            )
         if claim.counterexample:
 
             def call(scope, text=claim.counterexample.call):

@@ -30,7 +30,13 @@ class Checked(NamedTuple):
 
 
 def _as_problem(problem: Problem | Loop | str) -> Problem:
-    return parse_problem(problem) if isinstance(problem, str) else problem.problem() if isinstance(problem, Loop) else problem
+    return (
+        parse_problem(problem)
+        if isinstance(problem, str)
+        else problem.problem()
+        if isinstance(problem, Loop)
+        else problem
+    )
 
 
 def _strategies(names: Iterable[str] | None) -> tuple[str, ...]:
@@ -108,7 +114,9 @@ def prove(
 
         commands, folder = (manifest.proposers, manifest.folder) if proposers is True else (proposers, Path.cwd())
         if not commands:
-            return Report(errors=[Trouble(str(folder), 1, "--propose needs `proposers` in the manifest's [prove] table")])
+            return Report(
+                errors=[Trouble(str(folder), 1, "--propose needs `proposers` in the manifest's [prove] table")]
+            )
         propose = Host(commands, folder, propose_timeout or DEFAULT_PATIENCE)
     proofs_path = Path(proofs) if proofs else Path(os.path.relpath(manifest.folder / "hornbeam.proofs"))
     folders = [path for path in given if path.is_dir()]

@@ -25,7 +25,11 @@ def _patterns(lines: Sequence[str]) -> Any:
 
 def _gitignore(folder: Path) -> list[tuple[Path, Any]]:
     path = folder / ".gitignore"
-    return [(folder, _patterns(path.read_text(encoding="utf-8-sig", errors="replace").splitlines()))] if path.is_file() else []
+    return (
+        [(folder, _patterns(path.read_text(encoding="utf-8-sig", errors="replace").splitlines()))]
+        if path.is_file()
+        else []
+    )
 
 
 def files_in(folder: Path, manifest: Manifest) -> Iterator[Path]:
@@ -33,10 +37,16 @@ def files_in(folder: Path, manifest: Manifest) -> Iterator[Path]:
     top = folder.resolve()
     root = next((parent for parent in (top, *top.parents) if (parent / ".git").exists()), top)
     rules = [rule for parent in reversed(top.parents) if parent.is_relative_to(root) for rule in _gitignore(parent)]
-    excluded = [(manifest.folder, _patterns(manifest.exclude))] if manifest.exclude and top.is_relative_to(manifest.folder) else []
+    excluded = (
+        [(manifest.folder, _patterns(manifest.exclude))]
+        if manifest.exclude and top.is_relative_to(manifest.folder)
+        else []
+    )
 
     def is_ignored(path: Path, rules: list[tuple[Path, Any]], suffix: str) -> bool:
-        verdicts = [spec.check_file(path.relative_to(base).as_posix() + suffix).include for base, spec in rules + excluded]
+        verdicts = [
+            spec.check_file(path.relative_to(base).as_posix() + suffix).include for base, spec in rules + excluded
+        ]
         return next((verdict for verdict in reversed(verdicts) if verdict is not None), False)
 
     def walk(shown: Path, real: Path, rules: list[tuple[Path, Any]]) -> Iterator[Path]:

@@ -36,7 +36,9 @@ def test_every_axiom_holds_and_the_result_is_right(name, constant):
             numbers[1] = rng.randint(-2, 70)
         symbols = Symbols()
         operands = [L.const(number) if n == constant else symbols.fresh(L.INT) for n, number in enumerate(numbers)]
-        result = Operators(symbols).encode(name, *operands) if name != "product" else Operators(symbols).product(*operands)
+        result = (
+            Operators(symbols).encode(name, *operands) if name != "product" else Operators(symbols).product(*operands)
+        )
         values = dict(zip(operands, numbers, strict=True))
         expected = OPERATORS[name](*numbers) if name != "product" else numbers[0] * numbers[1]
         assert true_value(result, symbols, values) == expected, numbers

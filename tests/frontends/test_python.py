@@ -17,7 +17,9 @@ WORST_FIRST = ["refuted", "open", "precondition", "proved"]
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
 def test_verdicts(path):
     source = path.read_text()
-    marks = {n: re.search(r"# (proved|refuted|open|precondition)$", line) for n, line in enumerate(source.splitlines(), 1)}
+    marks = {
+        n: re.search(r"# (proved|refuted|open|precondition)$", line) for n, line in enumerate(source.splitlines(), 1)
+    }
     expected = {line: mark[1] for line, mark in marks.items() if mark}
     report = hornbeam.prove(path, proofs="proofs")
     worst = {claim.line: claim.verdict for claim in sorted(report.claims, key=lambda c: -WORST_FIRST.index(c.verdict))}
@@ -46,13 +48,16 @@ def test_calls_across_modules(write):
     write("pkg/__init__.py", "")
     write("pkg/limits.py", "SIZE = 4 * 4\nLOOSE = 3\n\ndef wrap(i: int) -> int:\n    return i % SIZE\n")
     write("pkg/patch.py", "from . import limits\nlimits.LOOSE = 0\n")
-    write("pkg/use.py", """
+    write(
+        "pkg/use.py",
+        """
         from pkg import limits
         from .limits import wrap
 
         def pick(i: int) -> int:
             return ([0] * limits.SIZE)[wrap(i)] // limits.LOOSE
-    """)
+    """,
+    )
     claims = {claim.kind: claim.verdict for claim in hornbeam.prove("pkg").claims if claim.function == "pick"}
     assert claims == {"index": "proved", "division": "open"}
 
@@ -87,17 +92,28 @@ def test_a_contradictory_precondition_is_reported(prove):
 
 
 def test_ignore_silences_a_line(prove):
-    assert list(prove("def f(a: int, b: int) -> int:\n    c = 1 // a  # hornbeam: ignore\n    return c // b\n")) == ["c // b"]
+    assert list(prove("def f(a: int, b: int) -> int:\n    c = 1 // a  # hornbeam: ignore\n    return c // b\n")) == [
+        "c // b"
+    ]
 
 
 def test_long_chains_of_branches(prove):
     chain = "".join(f"        elif n == {k}:\n            total += {k % 5}\n" for k in range(1, 200))
-    source = f"def f(ns: list[int]) -> None:\n    total = 0\n    for n in ns:\n        if n < 0:\n            pass\n{chain}"
+    source = (
+        f"def f(ns: list[int]) -> None:\n    total = 0\n    for n in ns:\n        if n < 0:\n            pass\n{chain}"
+    )
     assert prove(source + "    assert total >= 0\n")["total >= 0"].verdict == "proved"
 
 
-@pytest.mark.parametrize("save", [str.encode, lambda text: text.encode("utf-8-sig"), lambda text: text.replace("\n", "\r\n").encode(),
-                                  lambda text: text.replace("    ", "\t").encode()])  # fmt: skip
+@pytest.mark.parametrize(
+    "save",
+    [
+        str.encode,
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.replace("    ", "\t").encode(),
+    ],
+)
 def test_files_as_people_save_them(save):
     path = Path("mes données.py")
     path.write_bytes(save("def é(größe: int) -> int:\n    return len('ü') // größe\n"))

@@ -129,7 +129,10 @@ def test_rejected_derivations(entries, reason):
 
 def test_a_cycle_must_start_where_its_premise_ends():
     derivation = [START, cycle()]
-    assert "does not start from" in hornbeam.check(UNSAFE, {"format": 1, "answer": "unsafe", "derivation": derivation}).reason
+    assert (
+        "does not start from"
+        in hornbeam.check(UNSAFE, {"format": 1, "answer": "unsafe", "derivation": derivation}).reason
+    )
 
 
 @pytest.mark.parametrize(

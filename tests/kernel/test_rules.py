@@ -40,7 +40,9 @@ def test_a_product_of_two_signs():
 
 def test_a_multiple_of_an_equation_needs_both_its_sides():
     state, clauses = added(LINEAR, ["ideal", [2], [[[1, 1]]]])
-    assert [[state.inequality(-literal) for literal in clause[:2]] for clause in clauses] == [[{(0,): 1}, {(0,): -1}]] * 2
+    assert [[state.inequality(-literal) for literal in clause[:2]] for clause in clauses] == [
+        [{(0,): 1}, {(0,): -1}]
+    ] * 2
     assert [state.inequality(clause[2]) for clause in clauses] == [{(0, 1): 1}, {(0, 1): -1}]
 
 

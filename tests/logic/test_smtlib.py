@@ -117,7 +117,11 @@ def test_awkward_names_stay_text_and_stay_apart():
 
 
 def test_damaged_scripts_never_crash_the_reader():
-    words = holds_at(1, "(let ((y (div x 2))) (ite (> y 0) (p y) (! true :named n)))").replace("(", " ( ").replace(")", " ) ")
+    words = (
+        holds_at(1, "(let ((y (div x 2))) (ite (> y 0) (p y) (! true :named n)))")
+        .replace("(", " ( ")
+        .replace(")", " ) ")
+    )
     outcomes = set()
     for seed in range(1500):
         rng, tokens = random.Random(seed), words.split()

@@ -41,7 +41,9 @@ def within(low, high, body):
 SAFE = {
     "closed-forms": loop({x: 0, y: 0}, {x: x + 1, y: y + 10}, eq(y, 10 * n), x < n, n >= 0, True, [n]),
     "intervals": loop({x: 0}, {x: ite(x < 77, x + 3, 0)}, x <= 79),
-    "affine": loop({x: 0, y: 0, z: 0}, {x: ite(coin, x + 1, x), y: ite(coin, y, y + 1), z: z + 6}, eq(z, 6 * (x + y)) & ~eq(z, 9)),
+    "affine": loop(
+        {x: 0, y: 0, z: 0}, {x: ite(coin, x + 1, x), y: ite(coin, y, y + 1), z: z + 6}, eq(z, 6 * (x + y)) & ~eq(z, 9)
+    ),
     "octagons": loop({x: 0, y: 0}, {x: x + 1, y: ite(coin, y + 1, y)}, y <= x),
     "turns": loop({x: 0, y: 0}, {x: x + 1, y: ite(coin, y + 7, y + 2)}, y <= 7 * x),
     "guess": loop({x: 0, y: 0, z: 0}, {x: x + 2, y: ite(coin, y + 1, y), z: ite(coin, z, z + 1)}, y + z <= x),
@@ -51,9 +53,15 @@ SAFE = {
     "pdr": loop({x: 1, y: 1}, {x: x + y, y: x + y}, y >= 1),
     "pdr-global": loop({x: 0, y: 0}, {x: x + 1, y: y + 1}, eq(y, 5000), x < 5000, after=True),
     "closed-forms,runs,polynomial": power_sum(6, 42, {7: 6, 6: 21, 5: 21, 3: -7, 1: 1}),
-    "closed-forms,runs,quantified": loop({x: 0}, {x: x + 1, a: store(a, x, select(b, x) + 1)},
-                                         within(0, n, select(a, k) > select(b, k)), x < n, after=True, constants=[n, a, b]),
-}  # fmt: skip
+    "closed-forms,runs,quantified": loop(
+        {x: 0},
+        {x: x + 1, a: store(a, x, select(b, x) + 1)},
+        within(0, n, select(a, k) > select(b, k)),
+        x < n,
+        after=True,
+        constants=[n, a, b],
+    ),
+}
 UNSAFE = {
     "bounded": loop({x: 0}, {x: ite(coin, 3 * x + 1, x + 5)}, ~eq(x, 54)),
     "runs": loop({x: 0, y: 0}, {x: x + 1, y: ite(eq(mod(x, 3), 0), y + 2, y - 1)}, (x < 50_000_000) | (y < 2)),
@@ -79,7 +87,9 @@ def test_intervals_by_turn_stop_at_sixteen(turns, expected):
 
 
 def test_an_integer_root():
-    problem = loop({x: 0, y: 1}, {x: x + 1, y: y + 2 * x + 3}, (x * x <= n) & (n < (x + 1) * (x + 1)), y <= n, n >= 0, True, [n])
+    problem = loop(
+        {x: 0, y: 1}, {x: x + 1, y: y + 2 * x + 3}, (x * x <= n) & (n < (x + 1) * (x + 1)), y <= n, n >= 0, True, [n]
+    )
     assert status(problem) == "safe"
 
 
@@ -91,15 +101,21 @@ def test_two_copies_keep_their_arrays_equal():
 @pytest.mark.parametrize(("limit", "expected"), [(3, "safe"), (2, "unsafe")])
 def test_a_program_counter_and_a_chain_of_relations_are_simplified_away_and_back(limit, expected):
     first, second = L.var("first", L.BOOL), L.var("second", L.BOOL)
-    state, before, after = (L.Relation(name, sorts) for name, sorts in
-                            [("state", [L.BOOL, L.BOOL, L.INT]), ("before", [L.INT]), ("after", [L.INT])])  # fmt: skip
-    problem = L.Problem([
-        L.Clause([], (y >= 0) & (y <= 1), before(2 * y)),
-        L.Clause([before(x)], True, state(False, False, x)),
-        L.Clause([state(first, second, x)], ~second, state(~first & (x < 3), ~first & (x >= 3), ite(first, x + 1, x))),
-        L.Clause([state(first, True, x)], True, after(x + 1)),
-        L.Clause([after(x)], x > limit + 1),
-    ])  # fmt: skip
+    state, before, after = (
+        L.Relation(name, sorts)
+        for name, sorts in [("state", [L.BOOL, L.BOOL, L.INT]), ("before", [L.INT]), ("after", [L.INT])]
+    )
+    problem = L.Problem(
+        [
+            L.Clause([], (y >= 0) & (y <= 1), before(2 * y)),
+            L.Clause([before(x)], True, state(False, False, x)),
+            L.Clause(
+                [state(first, second, x)], ~second, state(~first & (x < 3), ~first & (x >= 3), ite(first, x + 1, x))
+            ),
+            L.Clause([state(first, True, x)], True, after(x + 1)),
+            L.Clause([after(x)], x > limit + 1),
+        ]
+    )
     assert status(problem) == expected
 
 
@@ -113,7 +129,9 @@ def random_problem(rng):
     relations = [L.Relation(name, [L.INT, L.INT]) for name in "pq"]
 
     def term():
-        return rng.choice([x, y, z, x + y, x + 1, y - 1, 2 * x, L.const(rng.randint(-2, 3)), ite(x < y, x, 0), mod(y, 3)])
+        return rng.choice(
+            [x, y, z, x + y, x + 1, y - 1, 2 * x, L.const(rng.randint(-2, 3)), ite(x < y, x, 0), mod(y, 3)]
+        )
 
     def test():
         return rng.choice([L.le, eq, L.Term.__lt__])(term(), term())

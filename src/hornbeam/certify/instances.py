@@ -12,7 +12,6 @@ from hornbeam.certify.log import Log, polynomial_json
 from hornbeam.certify.matching import triggers
 from hornbeam.kernel.rules import split_application
 from hornbeam.logic import polynomials as poly
-from hornbeam.logic import terms as t
 from hornbeam.logic.evaluation import Undefined, evaluate
 from hornbeam.logic.polynomials import Polynomial
 from hornbeam.logic.terms import INT, Term
@@ -48,7 +47,9 @@ class Instances:
         for number, term in enumerate(encoding.applications):
             function, operands = split_application(term)
             point = (function, *[value(encoding.polynomial(operand)) for operand in operands])
-            result = value(encoding.polynomial(term)) if term.sort == INT else encoding.literal(term) in self.search.true
+            result = (
+                value(encoding.polynomial(term)) if term.sort == INT else encoding.literal(term) in self.search.true
+            )
             other, other_result = first.setdefault(point, (number, result))
             if result != other_result:
                 clashes.append((other, number))

@@ -63,7 +63,11 @@ class Products:
         unknowns = {unknown for monomial in self._wrong_monomials() for unknown in monomial}
         before = self.log.encoding.literal_count
         for p in self._stated if unknowns else ():
-            if len(p) - (() in p) > 1 and self.simplex.value(p) == 0 and any(unknowns & set(monomial) for monomial in p):
+            if (
+                len(p) - (() in p) > 1
+                and self.simplex.value(p) == 0
+                and any(unknowns & set(monomial) for monomial in p)
+            ):
                 self.log.atom(poly.difference({}, p))
         return self.log.encoding.literal_count > before
 

@@ -61,8 +61,15 @@ def build_parser() -> argparse.ArgumentParser:
     prove.add_argument("--strict", action="store_true", help="fail on anything that is not proved")
     prove.add_argument("--locked", action="store_true", help="search nothing; replay the proofs file")
     prove.add_argument("--proofs", metavar="FILE", help="default: hornbeam.proofs beside the manifest, else here")
-    prove.add_argument("--propose", action="append", metavar="CMD", help="as --propose=CMD, ask CMD; alone, ask the manifest's proposers")
-    prove.add_argument("--propose-timeout", type=_seconds, metavar="SECONDS", help="how long a proposer may be silent (60)")
+    prove.add_argument(
+        "--propose",
+        action="append",
+        metavar="CMD",
+        help="as --propose=CMD, ask CMD; alone, ask the manifest's proposers",
+    )
+    prove.add_argument(
+        "--propose-timeout", type=_seconds, metavar="SECONDS", help="how long a proposer may be silent (60)"
+    )
     prove.add_argument("--budget", type=_count, metavar="N", help="work for each question, in counted units")
     prove.add_argument("--format", choices=("text", "json"), default="text")
     _search_options(prove)

@@ -89,7 +89,9 @@ def solve(options: Namespace) -> int:
 
             try:
                 with open(options.certificate, "w", encoding="utf-8") as file:
-                    print(json.dumps(kernel.to_json(result.certificate, script.problem), separators=(",", ":")), file=file)
+                    print(
+                        json.dumps(kernel.to_json(result.certificate, script.problem), separators=(",", ":")), file=file
+                    )
             except OSError as error:
                 return _complain(f"{options.certificate}: cannot write the certificate: {error.strerror}", 2)
     return 0

@@ -49,7 +49,7 @@ class Question:
         self.problem = Problem(self._clauses)
 
     def _add(self, cut_down: Slice, facts: Fact, origin: Origin, extra: Term, head: Atom | None) -> None:
-        atoms: dict[Cut | None, Atom] = {}
+        atoms: dict[Cut, Atom] = {}
         for cut, arguments in _arguments(cut_down).items():
             relation = Relation(f"loop{len(self.loops) + 1}", [argument.sort for argument in arguments])
             self.loops[relation] = (cut_down.execution, cut, arguments)
@@ -64,14 +64,15 @@ class Question:
                 self.own_clauses.update(clauses if cut_down.execution is self.execution else ())
 
         for cut, atom in atoms.items():
-            assert cut
             for way, state in enumerate((cut.entry, cut.turn)):
                 if state:
                     values = [cut_down.cuts[cut][arg][way] if arg in cut_down.cuts[cut] else arg for arg in atom.args]
                     paths(state.facts, state.origin, t.TRUE, Atom(atom.relation, values))
         paths(facts, origin, extra, head)
 
-    def _with_calls(self, cut_down: Slice, body: list[Atom], formulas: list[Term], head: Atom | None) -> Iterator[Clause]:
+    def _with_calls(
+        self, cut_down: Slice, body: list[Atom], formulas: list[Term], head: Atom | None
+    ) -> Iterator[Clause]:
         calls = cut_down.execution.calls if self._summaries else {}
         mentioned = [v for term in (*formulas, *(head.args if head else ())) for v in variables_of(term)]
         mentioned += [argument for atom in body for argument in atom.args]
@@ -115,7 +116,9 @@ def _arguments(cut_down: Slice) -> dict[Cut, list[Term]]:
     last_uses = dict(cut_down.last_uses)
     result: dict[Cut, list[Term]] = {}
     for cut in sorted(cut_down.cuts, key=lambda cut: cut.time):
-        earlier = [s for s in cut_down.symbols if times[s] < cut.time <= last_uses[s] and (cut_down.rich or not is_rich(s))]
+        earlier = [
+            s for s in cut_down.symbols if times[s] < cut.time <= last_uses[s] and (cut_down.rich or not is_rich(s))
+        ]
         for symbol in earlier:  # the loops inside must hand it back round
             last_uses[symbol] = max(last_uses[symbol], cut.end)
         result[cut] = [*cut_down.cuts[cut], *earlier]

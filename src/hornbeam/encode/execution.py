@@ -132,7 +132,9 @@ class Execution:
             state = method(statement, state)
         return state
 
-    def _knowing(self, state: State, formula: Term, decision: bool = False, site: ir.Site | None = None) -> State | None:
+    def _knowing(
+        self, state: State, formula: Term, decision: bool = False, site: ir.Site | None = None
+    ) -> State | None:
         if formula is t.FALSE and decision:
             return None
         for part in [formula] if decision and formula.op != "and" else t.conjuncts(formula):
@@ -176,7 +178,9 @@ class Execution:
     def _check(self, check: ir.Check, state: State) -> State | None:
         condition = self.term(check.condition, state)
         if check.site and not check.precondition:
-            self._oblige(check.site, Obligation(condition, state.facts, state.origin, bool(self._handlers), self.symbols.now))
+            self._oblige(
+                check.site, Obligation(condition, state.facts, state.origin, bool(self._handlers), self.symbols.now)
+            )
         if not check.enforced and not (check.precondition and self._trusting):
             return state
         self._throw(state, t.not_(condition), t.const(check.error))
@@ -266,7 +270,11 @@ class Execution:
 
     def _write(self, statement: ir.Store | ir.StoreItem | ir.Fill, state: State, value: Term) -> State:
         state.heap = Write(state.heap, self.symbols.now, self._target(statement, state), self.symbols.name(value))
-        return state if isinstance(statement, ir.Fill) or not statement.field.mutable else self._may_throw(state, stray=True)
+        return (
+            state
+            if isinstance(statement, ir.Fill) or not statement.field.mutable
+            else self._may_throw(state, stray=True)
+        )
 
     def _target(self, statement: ir.Store | ir.StoreItem | ir.Fill, state: State) -> Place:
         sort = INT if isinstance(statement, ir.Store) else ITEMS
@@ -351,7 +359,11 @@ def _from(index: Term, low: Term, body: Term) -> Term:
     for part in t.subterms(body):
         if part.op == "<=" and low.op == "const":
             gap = linear(part.args[1] - part.args[0])
-            if gap.keys() <= {index, t.ONE} and gap.get(index, 0) > 0 and gap[index] * low.value + gap.get(t.ONE, 0) >= 0:
+            if (
+                gap.keys() <= {index, t.ONE}
+                and gap.get(index, 0) > 0
+                and gap[index] * low.value + gap.get(t.ONE, 0) >= 0
+            ):
                 settled[part] = t.TRUE
     return t.substitute(body, settled)
 
@@ -363,8 +375,14 @@ def _by_transitivity(index: Term, low: Term, high: Term, body: Term) -> tuple[Te
     later = t.var(index.value + "'")
     for near, far in (test.args, test.args[::-1]) if test.op == "<=" else ():
         if near is not far and normalize(t.substitute(near, {index: index + 1})) is normalize(far):
-            spread = t.rebuild(test, [t.substitute(side, {index: later}) if side is far else side for side in test.args])
-            return index, later, t.implies(t.and_(low <= index, index <= later, later < high), t.eq(spread, test is body))
+            spread = t.rebuild(
+                test, [t.substitute(side, {index: later}) if side is far else side for side in test.args]
+            )
+            return (
+                index,
+                later,
+                t.implies(t.and_(low <= index, index <= later, later < high), t.eq(spread, test is body)),
+            )
     return None
 
 

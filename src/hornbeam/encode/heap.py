@@ -124,7 +124,9 @@ class Memory:
         return self.symbols.name(term, time)
 
     def _is_anonymous(self, reference: Term) -> bool:
-        return self.symbols.definitions.get(reference, reference).op == "select" or not self.symbols.is_closed(reference)
+        return self.symbols.definitions.get(reference, reference).op == "select" or not self.symbols.is_closed(
+            reference
+        )
 
     def _age(self, reference: Term) -> int:
         """A time by which the object existed."""
@@ -147,7 +149,9 @@ class Memory:
             return False
         if reference is None or reference is written:
             return reference is written or bool(heap.place.sites & place.sites)
-        apart = self.births.get(written, -1) > self._age(reference) or self.births.get(reference, -1) > self._age(written)
+        apart = self.births.get(written, -1) > self._age(reference) or self.births.get(reference, -1) > self._age(
+            written
+        )
         return not apart and bool(heap.place.sites & place.sites)
 
     def _value(self, heap: Heap, place: Place) -> Term:
@@ -182,7 +186,9 @@ class Memory:
             return self._name(t.store(old, written, value), write.time)
         result = self._name(t.ite(t.eq(reference, written), value, old), write.time)
         if place.field.is_length and written not in self.births and result is not old and result is not value:
-            self.symbols.constrain(result, t.implies(t.eq(reference, written), t.eq(old, self.read(write.before, write.place))))
+            self.symbols.constrain(
+                result, t.implies(t.eq(reference, written), t.eq(old, self.read(write.before, write.place)))
+            )
         return result
 
     def _unknown(self, heap: Start | Havoc | Head, place: Place) -> Term:

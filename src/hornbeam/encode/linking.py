@@ -91,7 +91,10 @@ class _Linking:
         reason = f"the {'recursive ' * recursive}call of {callee.name}"
         writes = self.linker.writes(callee.key)
         summary = call if self.deep and recursive else None
-        return [*linked, ir.Unknown(ir.assigned(call), reason, call.site.line, call.arguments, writes, True, False, True, summary)]
+        return [
+            *linked,
+            ir.Unknown(ir.assigned(call), reason, call.site.line, call.arguments, writes, True, False, True, summary),
+        ]
 
 
 class _Copy:

@@ -30,7 +30,9 @@ class Operators:
         method: Callable[..., Term] | None = getattr(self, name, None)
         return method(*args) if method else self._result(name, args, lambda _: [], "floating-point arithmetic")
 
-    def _result(self, name: str, args: tuple[Term, ...], axioms: Callable[[Term], list[Term]], reason: str = "") -> Term:
+    def _result(
+        self, name: str, args: tuple[Term, ...], axioms: Callable[[Term], list[Term]], reason: str = ""
+    ) -> Term:
         if not self.symbols.is_closed(*args):
             raise NotExpressible
         key = apply(name, *args)
@@ -46,7 +48,9 @@ class Operators:
         for x, y in ((a, b), (b, a)):
             grows = implies(y >= 0, result >= y) & implies(y <= 0, result <= y)
             flips = implies(y >= 0, result <= -y) & implies(y <= 0, result >= -y)
-            self.symbols.constrain(result, implies(x >= 1, grows), implies(x <= -1, flips), implies(t.eq(x, 0), t.eq(result, 0)))
+            self.symbols.constrain(
+                result, implies(x >= 1, grows), implies(x <= -1, flips), implies(t.eq(x, 0), t.eq(result, 0))
+            )
         return result
 
     def floor_div(self, a: Term, b: Term) -> Term:
@@ -64,7 +68,9 @@ class Operators:
     def _remainder(self, a: Term, b: Term, q: Term) -> Term:
         def axioms(r: Term) -> list[Term]:
             near = implies((a >= 0) & (a < b), t.eq(r, a)) & implies((a >= b) & (a < 2 * b), t.eq(r, a - b))
-            positive = (r >= 0) & (r < b) & implies(a >= 0, r <= a) & near & implies((a < 0) & (a >= -b), t.eq(r, a + b))
+            positive = (
+                (r >= 0) & (r < b) & implies(a >= 0, r <= a) & near & implies((a < 0) & (a >= -b), t.eq(r, a + b))
+            )
             return [implies(b > 0, positive), implies(b < 0, (r <= 0) & (r > b)), t.eq(b, 0) | t.eq(a, q * b + r)]
 
         return self._result("floor_mod", (a, b), axioms)
@@ -119,7 +125,12 @@ class Operators:
             return reduce(self.product, [a] * b.value, t.ONE)
 
         def axioms(r: Term) -> list[Term]:
-            found = [implies(b <= 0, t.eq(r, 1)), implies(a >= 0, r >= 0), implies(a >= 1, r >= 1), implies(a >= 2, r > b)]
+            found = [
+                implies(b <= 0, t.eq(r, 1)),
+                implies(a >= 0, r >= 0),
+                implies(a >= 1, r >= 1),
+                implies(a >= 2, r > b),
+            ]
             if a.op == "const" and 2 <= a.value <= 16:
                 for exponent in (1, 2, 3, 4, 7, 8, 15, 16, 31, 32, 63, 64):
                     found += [t.eq(b <= exponent, r <= a.value**exponent), t.eq(b >= exponent, r >= a.value**exponent)]

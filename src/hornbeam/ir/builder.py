@@ -115,7 +115,9 @@ def as_expression(body: ir.Body, result: Term) -> Term | None:
                     return False
                 for name in then | otherwise:
                     a, b = then.get(name), otherwise.get(name)
-                    values[name] = t.ite(condition, a, b) if a is not None and b is not None else (then | otherwise)[name]
+                    values[name] = (
+                        t.ite(condition, a, b) if a is not None and b is not None else (then | otherwise)[name]
+                    )
             elif ir.is_scan(statement):  # what it computes has no term, so nothing after it may use that
                 values.update({v: t.var("#lost", v.sort) for inner in ir.walk([statement]) for v in ir.assigned(inner)})
             elif not isinstance(statement, ir.Check | ir.Assume | ir.Raise | ir.Mark):

@@ -273,7 +273,8 @@ class Interpreter:
 
     def _every(self, index: Term, low: _Code, high: _Code, body: _Code) -> _Code:
         def run(frame: Frame) -> bool:
-            for frame[index] in range(low(frame), high(frame)):
+            for position in range(low(frame), high(frame)):
+                frame[index] = position
                 self._tick(2)
                 if not body(frame):
                     return False

@@ -19,7 +19,8 @@ class Notation:
     and_, or_, not_ = "and", "or", "not "
     true, false = "true", "false"
     infix = {"div": "//", "mod": "%", "floor_div": "//", "floor_mod": "%", "trunc_div": "/", "trunc_mod": "rem",
-             "bit_and": "&", "bit_or": "|", "bit_xor": "^", "shift_left": "<<", "shift_right": ">>", "power": "**"}  # fmt: skip
+             "bit_and": "&", "bit_or": "|", "bit_xor": "^",
+             "shift_left": "<<", "shift_right": ">>", "power": "**"}  # fmt: skip
 
     def __init__(self) -> None:
         self._done: dict[Term, tuple[str, int]] = {}

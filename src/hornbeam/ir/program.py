@@ -26,7 +26,9 @@ class Site(NamedTuple):
 
     def requiring(self, precondition: Site) -> Site:
         """The claim, at this call, that the callee's precondition holds."""
-        return self._replace(kind="requires", text=precondition.text, number=hash((self.number, *precondition[:2], precondition.number)))
+        return self._replace(
+            kind="requires", text=precondition.text, number=hash((self.number, *precondition[:2], precondition.number))
+        )
 
 
 @dataclass(slots=True, eq=False)
@@ -166,7 +168,22 @@ class Mark:
 
 
 Statement: TypeAlias = (
-    Assign | Check | Assume | If | Block | Exit | Loop | New | Store | StoreItem | Fill | Call | Unknown | Try | Raise | Mark
+    Assign
+    | Check
+    | Assume
+    | If
+    | Block
+    | Exit
+    | Loop
+    | New
+    | Store
+    | StoreItem
+    | Fill
+    | Call
+    | Unknown
+    | Try
+    | Raise
+    | Mark
 )
 Body: TypeAlias = list[Statement]
 
@@ -266,4 +283,6 @@ def walk(*bodies: Body) -> Iterator[Statement]:
 def assigned(statement: Statement) -> tuple[Term, ...]:
     if isinstance(statement, Assign | New | Call):
         return () if statement.target is None else (statement.target,)
-    return statement.targets if isinstance(statement, Unknown) else (statement.code,) if isinstance(statement, Try) else ()
+    return (
+        statement.targets if isinstance(statement, Unknown) else (statement.code,) if isinstance(statement, Try) else ()
+    )

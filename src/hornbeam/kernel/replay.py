@@ -85,7 +85,9 @@ def cycle_violation(problem: Problem, repeat: Repeat, facts: Sequence[Fact]) -> 
     first = clauses[0].body[0]
     next_turn = Atom(first.relation, t.substitute_all(first.args, {TURN: TURN + 1}))
     needs = []
-    for step, clause, following in zip(repeat.cycle, clauses, [*(c.body[0] for c in clauses[1:]), next_turn], strict=True):
+    for step, clause, following in zip(
+        repeat.cycle, clauses, [*(c.body[0] for c in clauses[1:]), next_turn], strict=True
+    ):
         needs += [clause.constraint, _same(clause.head, following)]
         if len(step.premises) != len(clause.body) - 1:
             raise Rejected("a step of a cycle needs a premise for each body atom but the first")

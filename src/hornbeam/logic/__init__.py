@@ -7,8 +7,34 @@ from hornbeam.logic.reader import Script, parse_problem, parse_script
 from hornbeam.logic.sexpr import InputError, ParseError, Unsupported
 from hornbeam.logic.term_reader import parse_term
 from hornbeam.logic.terms import (
-    BOOL, FALSE, INT, TRUE, Sort, SortError, Term, add, and_, array_of, const, const_array, div, eq, exists, forall,
-    free_variables, implies, ite, le, mod, mul, not_, or_, select, store, substitute, var,
+    BOOL,
+    FALSE,
+    INT,
+    TRUE,
+    Sort,
+    SortError,
+    Term,
+    add,
+    and_,
+    array_of,
+    const,
+    const_array,
+    div,
+    eq,
+    exists,
+    forall,
+    free_variables,
+    implies,
+    ite,
+    le,
+    mod,
+    mul,
+    not_,
+    or_,
+    select,
+    store,
+    substitute,
+    var,
 )  # fmt: skip
 from hornbeam.logic.writer import model_text, problem_text, term_text
 

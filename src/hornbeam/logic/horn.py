@@ -8,7 +8,6 @@ from weakref import WeakValueDictionary
 
 from hornbeam.logic.terms import BOOL, TRUE, Operand, Sort, SortError, Term, as_term, free_variables, substitute, var
 
-
 _relations: WeakValueDictionary[tuple[str, tuple[Sort, ...]], Relation] = WeakValueDictionary()
 
 
@@ -75,6 +74,15 @@ class Clause:
     @property
     def atoms(self) -> tuple[Atom, ...]:
         return (*self.body, self.head) if self.head else self.body
+
+    @property
+    def target(self) -> Relation | None:
+        return self.head.relation if self.head else None
+
+    @property
+    def sources(self) -> list[Relation | None]:
+        """The body's relations; for a fact, None."""
+        return [atom.relation for atom in self.body] or [None]
 
     @property
     def terms(self) -> list[Term]:

@@ -17,7 +17,9 @@ from hornbeam.logic.terms import BOOL, INT, Sort, SortError, Term
 
 _FOREIGN_SORTS = {"Real", "String", "BitVec", "FloatingPoint", "Float16", "Float32", "Float64", "Float128",
                   "RoundingMode", "RegLan", "Seq", "Set", "List"}  # fmt: skip
-_FOREIGN_OPERATORS = re.compile(r"(bv|str\.|re\.|fp|seq\.|int2|int\.|nat2).*|to_real|to_int|is_int|concat|\^|lambda|match")
+_FOREIGN_OPERATORS = re.compile(
+    r"(bv|str\.|re\.|fp|seq\.|int2|int\.|nat2).*|to_real|to_int|is_int|concat|\^|lambda|match"
+)
 _NEGATIVE_NUMERAL = re.compile(rf"-[0-9]{{1,{MAX_DIGITS}}}")
 _RATIO = "Real"  # the sort of `(/ term numeral)`, which lives only until a comparison clears its denominator
 

@@ -37,7 +37,9 @@ class _Dropped(Exception):
 
 
 @contextmanager
-def child(command: Sequence[str], folder: Path | None = None, own_group: bool = True) -> Iterator[subprocess.Popen[bytes]]:
+def child(
+    command: Sequence[str], folder: Path | None = None, own_group: bool = True
+) -> Iterator[subprocess.Popen[bytes]]:
     """A process, started without a shell, that ends with the block, and so does everything it has started."""
     pipe = subprocess.PIPE
     process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder, start_new_session=own_group)
@@ -61,7 +63,10 @@ class Host:
 
     def __call__(self, loops: Sequence[Asked]) -> list[list[tuple[str, str]]]:
         """For each loop, its candidates with their proposers."""
-        requests = [{"version": VERSION, "id": n, "problem": x.problem, "source": x.source, "names": x.names} for n, x in enumerate(loops)]
+        requests = [
+            {"version": VERSION, "id": n, "problem": x.problem, "source": x.source, "names": x.names}
+            for n, x in enumerate(loops)
+        ]
         text = "".join(json.dumps(request) + "\n" for request in requests).encode()
         answers: list[list[tuple[str, str]]] = [[] for _ in loops]
         for command in self.commands:
@@ -75,11 +80,17 @@ class Host:
     def _ask(self, command: str, requests: bytes, count: int) -> Iterator[tuple[int, list[str]]]:
         with ExitStack() as stack:
             try:
-                process = stack.enter_context(child(shlex.split(command, posix=os.name == "posix") or [""], self.folder))
+                process = stack.enter_context(
+                    child(shlex.split(command, posix=os.name == "posix") or [""], self.folder)
+                )
             except (OSError, ValueError) as error:
                 raise _Dropped(f"could not start ({getattr(error, 'strerror', None) or error})") from None
             lines: Queue[bytes] = Queue(count + 2)
-            jobs: list[tuple[Any, ...]] = [(_feed, process.stdin, requests), (_read, process.stdout, lines), (_show, process.stderr)]
+            jobs: list[tuple[Any, ...]] = [
+                (_feed, process.stdin, requests),
+                (_read, process.stdout, lines),
+                (_show, process.stderr),
+            ]
             threads = [threading.Thread(target=job[0], args=job[1:], daemon=True) for job in jobs]
             for thread in threads:
                 thread.start()
@@ -89,7 +100,9 @@ class Host:
                 stack.close()
                 threads[-1].join(1)  # its last words are often the reason
 
-    def _answers(self, process: subprocess.Popen[bytes], lines: Queue[bytes], count: int) -> Iterator[tuple[int, list[str]]]:
+    def _answers(
+        self, process: subprocess.Popen[bytes], lines: Queue[bytes], count: int
+    ) -> Iterator[tuple[int, list[str]]]:
         for _ in range(4 * count + 4):
             line = self._next_line(process, lines)
             if not line:

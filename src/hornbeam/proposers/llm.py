@@ -42,7 +42,9 @@ def chat_with(model: str, address: str | None, timeout: float) -> Callable[[Mess
 
     def chat(messages: Messages) -> str:
         try:
-            response = litellm.completion(model, messages, api_base=address, timeout=timeout, max_retries=3, max_tokens=1024)
+            response = litellm.completion(
+                model, messages, api_base=address, timeout=timeout, max_retries=3, max_tokens=1024
+            )
         except Exception as error:  # only its kind is told: providers repeat the key in their messages
             status = getattr(error, "status_code", "none")
             raise ValueError(f"the model gave no answer ({type(error).__name__}, status {status})") from None
@@ -71,7 +73,13 @@ def propose(request: Request, chat: Callable[[Messages], str], rounds: int) -> l
     relation, names = request.relation, request.arguments
     scope = dict(zip(names, relation.parameters, strict=True))
     shown = list(map(symbol_text, names))
-    prompt = _PROMPT.format(source=request.source, relation=RELATION, names=" ".join(shown), problem=request.text, first=shown[0] if shown else "0")
+    prompt = _PROMPT.format(
+        source=request.source,
+        relation=RELATION,
+        names=" ".join(shown),
+        problem=request.text,
+        first=shown[0] if shown else "0",
+    )
     messages = [{"role": "user", "content": prompt}]
     guesses: dict[Term, str] = {}
     for _ in range(rounds):
@@ -102,7 +110,11 @@ def _failing_state(request: Request, guess: dict) -> str | None:  # type: ignore
             solver = Solver(context, relaxed(and_(*violation(clause, guess)), context.budget.spend))
             if atoms and solver.check():
                 states = [
-                    ", ".join(f"{term_text(var(n))} = {solver.value(a)}" for n, a in zip(request.arguments, atom.args, strict=True) if not t.is_array(a.sort))
+                    ", ".join(
+                        f"{term_text(var(n))} = {solver.value(a)}"
+                        for n, a in zip(request.arguments, atom.args, strict=True)
+                        if not t.is_array(a.sort)
+                    )
                     for atom in atoms
                 ]
                 if clause.head is None or clause.head.relation is not relation:

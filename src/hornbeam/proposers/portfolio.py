@@ -13,4 +13,6 @@ from hornbeam.search.portfolio import search
 def propose(request: Request, strategies: Collection[str], budget: int) -> list[str]:
     """The invariant; or, if none is found, the lemmas that hold, which may help another proposer."""
     result = search(request.problem, Budget(budget), strategies, hints={})
-    return request.candidates(result.invariants or {relation: and_(*found) for relation, found in result.lemmas.items()})
+    return request.candidates(
+        result.invariants or {relation: and_(*found) for relation, found in result.lemmas.items()}
+    )

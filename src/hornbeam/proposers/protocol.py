@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from hornbeam.logic import InputError, Interpretation, Problem, Relation, Term, parse_problem, var
+from hornbeam.logic import InputError, Interpretation, Problem, Relation, parse_problem, var
 from hornbeam.logic import terms as t
 from hornbeam.logic.limits import deep_recursion
 from hornbeam.logic.writer import Names, term_text
@@ -23,8 +23,14 @@ class Request:
         if not isinstance(data, dict) or data.get("version") != VERSION:
             raise ValueError(f"this is not a request of version {VERSION}")
         self.id: Any = data.get("id")
-        self.text, self.source, self.names = data.get("problem"), str(data.get("source", "")), data.get("names")
-        if not isinstance(self.text, str) or not isinstance(self.names, list) or not all(type(n) is str for n in self.names):
+        self.text: str = data.get("problem", 0)
+        self.names: list[str] = data.get("names", 0)
+        self.source = str(data.get("source", ""))
+        if (
+            not isinstance(self.text, str)
+            or not isinstance(self.names, list)
+            or not all(type(n) is str for n in self.names)
+        ):
             raise ValueError("a request needs `problem`, a string, and `names`, a list of strings")
 
     @cached_property

@@ -25,7 +25,8 @@ def pytest_configure(config: Any) -> None:
         recorder = Recorder(config.rootpath)
         previous = sys.gettrace()
         sys.settrace(recorder.enter)
-        config.add_cleanup(lambda: (sys.settrace(previous), recorder.save(Path(config.invocation_params.dir, path))))
+        config.add_cleanup(lambda: recorder.save(Path(config.invocation_params.dir, path)))
+        config.add_cleanup(lambda: sys.settrace(previous))
 
 
 @cache
@@ -36,7 +37,10 @@ def _loop_heads(filename: str) -> dict[int, str]:
         lines = data.decode("utf-8-sig", "replace").splitlines()
         loops = [node for node in ast.walk(ast.parse(data)) if isinstance(node, ast.While | ast.For)]
         # A `for` has bound its variable only by the first line of its body.
-        return {(node.body[0] if isinstance(node, ast.For) else node).lineno: lines[node.lineno - 1].strip() for node in loops}
+        return {
+            (node.body[0] if isinstance(node, ast.For) else node).lineno: lines[node.lineno - 1].strip()
+            for node in loops
+        }
     return {}
 
 
@@ -68,10 +72,15 @@ class Recorder:
         self._seen[loop] += 1
         slot = self._random.randrange(self._seen[loop]) if self._seen[loop] > _MAX_STATES else len(self.states[loop])
         if slot < _MAX_STATES:  # a fair sample of all the turns
-            self.states[loop][slot : slot + 1] = [_measures(frame.f_locals) | {f"old({n})": v for n, v in entry.items()}]
+            self.states[loop][slot : slot + 1] = [
+                _measures(frame.f_locals) | {f"old({n})": v for n, v in entry.items()}
+            ]
 
     def save(self, path: Path) -> None:
-        rows = [{"version": 1, "function": name, "loop": text, "states": found} for (name, text), found in self.states.items()]
+        rows = [
+            {"version": 1, "function": name, "loop": text, "states": found}
+            for (name, text), found in self.states.items()
+        ]
         path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
 
 

@@ -16,7 +16,8 @@ def render(problem: Problem, derivation: Derivation) -> str:
         facts.append(fact := derive(problem, entry, facts))
         words = [symbol_text(fact[0].name), *(term_text(value_term(value)) for value in fact[1])] if fact else ["false"]
         if isinstance(entry, Repeat):
-            how = f"{entry.turns} turns of clause {', '.join(str(step.clause) for step in entry.cycle)}, from {entry.start}"
+            clauses = ", ".join(str(step.clause) for step in entry.cycle)
+            how = f"{entry.turns} turns of clause {clauses}, from {entry.start}"
         else:
             how = f"clause {entry.clause}" + (f", from {', '.join(map(str, entry.premises))}" if entry.premises else "")
         lines.append(f"{number}: {f'({chr(32).join(words)})' if words[1:] else words[0]}  ; {how}")

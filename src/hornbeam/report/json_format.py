@@ -9,14 +9,18 @@ from hornbeam.verify.claims import Claim, Report
 
 
 def _claim(claim: Claim) -> dict[str, Any]:
-    data: dict[str, Any] = {name: getattr(claim, name) for name in ("file", "line", "column", "function", "kind", "text", "verdict")}
+    data: dict[str, Any] = {
+        name: getattr(claim, name) for name in ("file", "line", "column", "function", "kind", "text", "verdict")
+    }
     if claim.verdict == "proved":
         data["invariants"] = [invariant._asdict() for invariant in claim.invariants]
     if claim.counterexample:
         data["counterexample"] = {"call": claim.counterexample.call, "values": dict(claim.counterexample.values)}
     if claim.rests_on is not None:
         data["rests_on"] = [assumption._asdict() for assumption in claim.rests_on]
-    return data | {name: value for name in ("reason", "suggestion", "vacuous", "inferred") if (value := getattr(claim, name))}
+    return data | {
+        name: value for name in ("reason", "suggestion", "vacuous", "inferred") if (value := getattr(claim, name))
+    }
 
 
 def render(report: Report) -> str:

@@ -41,7 +41,10 @@ def notes(claim: Claim) -> Iterator[tuple[str, str]]:
         if claim.counterexample.values:
             yield "where", ", ".join(f"{name} = {value}" for name, value in claim.counterexample.values)
     for invariant in claim.invariants:
-        yield "invariant", f"{invariant.text}  (loop at line {invariant.line}; found by {', '.join(invariant.found_by)})"
+        yield (
+            "invariant",
+            f"{invariant.text}  (loop at line {invariant.line}; found by {', '.join(invariant.found_by)})",
+        )
     for assumption in claim.rests_on or ():
         yield "rests on", f"{assumption.text}  (line {assumption.line})"
     if claim.rests_on == ():
@@ -55,7 +58,9 @@ def notes(claim: Claim) -> Iterator[tuple[str, str]]:
 
 
 def _cells(text: str) -> int:
-    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text.expandtabs(4))
+    return sum(
+        0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text.expandtabs(4)
+    )
 
 
 def _diagnostic(claim: Claim, colour: bool) -> str:
@@ -84,7 +89,9 @@ def trouble_line(trouble: Trouble, colour: bool = False) -> str:
 def summary(report: Report) -> str:
     counts = Counter(claim.verdict for claim in report.claims)
     parts = [f"{counts[verdict]} {verdict}" for verdict in ("proved", "refuted", "open")]
-    parts += [f"{counts['precondition']} precondition{'s' * (counts['precondition'] > 1)}"] * bool(counts["precondition"])
+    parts += [f"{counts['precondition']} precondition{'s' * (counts['precondition'] > 1)}"] * bool(
+        counts["precondition"]
+    )
     total = len(report.claims)
     return f"{total} claim{'s' * (total != 1)}: {', '.join(parts)}" + ("; interrupted" if report.interrupted else "")
 

@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Clause, Relation
+from hornbeam.logic.linear import is_nonlinear, linear, normalize, upper_bounds
 from hornbeam.logic.terms import INT, ONE, Term
 from hornbeam.search.compiled import compiled
 from hornbeam.search.domains import Bounds, Congruences, Direction, Domain, Equalities, Point
-from hornbeam.logic.linear import is_nonlinear, linear, normalize, upper_bounds
 from hornbeam.search.smt import negation
 from hornbeam.search.task import Progress, State, Task
 
@@ -61,11 +61,16 @@ class _Abstraction:
         positions = {coordinate: n for n, coordinate in enumerate(self.coordinates)}
         constants = task.features.constants[:6] + task.features.constants[-6:]
         near = {sign * constant + step for constant in constants for sign in (1, -1) for step in (-1, 0, 1)}
-        forms = {((n, sign),): set(near) for n in positions.values() for sign in (1, -1)}
+        forms: dict[tuple[tuple[int, int], ...], set[int]] = {}
+        forms |= {((n, sign),): set(near) for n in positions.values() for sign in (1, -1)}
         if self.precision.octagons and len(positions) <= _MAX_OCTAGON_WIDTH:
             for i, j in combinations(positions.values(), 2):
                 forms |= {((i, a), (j, b)): {-1, 0, 1} for a in (1, -1) for b in (1, -1)}
-        for atom in [*task.mined.atoms[relation], *(normalize(form <= 0) for form in task.mined.steady[relation])] if self.precision.mined else ():
+        for atom in (
+            [*task.mined.atoms[relation], *(normalize(form <= 0) for form in task.mined.steady[relation])]
+            if self.precision.mined
+            else ()
+        ):
             for gap in upper_bounds(atom)[:1] if not any(map(is_nonlinear, t.subterms(atom))) else ():
                 weights = linear(gap)
                 edge = -weights.pop(ONE, 0)

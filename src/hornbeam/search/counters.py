@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Clause, Relation
-from hornbeam.logic.terms import INT, Term
 from hornbeam.logic.linear import constant_of, normalize, upper_bounds
+from hornbeam.logic.terms import INT, Term
 from hornbeam.search.mining import View
 from hornbeam.search.structure import is_self_loop
 from hornbeam.search.task import Task
@@ -19,7 +19,7 @@ class Counters:
     def __init__(self, task: Task, relation: Relation) -> None:
         self.task = task
         self.relation = relation
-        incoming = [c for c in task.problem.clauses if c.head and c.head.relation is relation]
+        incoming = [c for c in task.problem.clauses if c.target is relation]
         self.turns = [clause for clause in incoming if is_self_loop(clause)]
         self.entries = [clause for clause in incoming if not is_self_loop(clause)]
         self.names = [parameter for parameter in relation.parameters if parameter.sort == INT]
@@ -28,8 +28,9 @@ class Counters:
         self.unchanged = [
             parameter
             for parameter in relation.parameters
-            if self.steps.get(parameter) == 0 or all(self.after(c, parameter) is self.before(c, parameter) for c in self.turns)
-        ]  # fmt: skip
+            if self.steps.get(parameter) == 0
+            or all(self.after(c, parameter) is self.before(c, parameter) for c in self.turns)
+        ]
 
     @staticmethod
     def before(turn: Clause, term: Term) -> Term:
@@ -73,7 +74,9 @@ class Counters:
         for entry in self.entries:
             assert entry.head
             pairs = zip(self.relation.parameters, entry.head.args, strict=True)
-            view = View(self.relation(*[arg if p in self.unchanged else t.var("|" + p.value, p.sort) for p, arg in pairs]))
+            view = View(
+                self.relation(*[arg if p in self.unchanged else t.var("|" + p.value, p.sort) for p, arg in pairs])
+            )
             value = normalize(self.after(entry, form))
             start = value if value.op == "const" else view.restate(value)
             if start is not None:

@@ -8,9 +8,9 @@ from itertools import permutations, product
 from hornbeam.certify.matching import slope
 from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Clause, Relation
+from hornbeam.logic.linear import is_comparison, linear, normalize, normalize_all, upper_bounds
 from hornbeam.logic.terms import INT, Term
 from hornbeam.search.fitting import consistent
-from hornbeam.logic.linear import is_comparison, linear, normalize, normalize_all, upper_bounds
 from hornbeam.search.mining import INDEX, Formulas, View, atoms_of, positive
 from hornbeam.search.smt import Solver
 from hornbeam.search.structure import is_self_loop
@@ -75,7 +75,9 @@ class Elements:
                 for name, old, new in zip(clause.head.relation.parameters, before, clause.head.args, strict=True):
                     if name.sort == INT and (new is not old or (new not in state and new.op != "var")):
                         self._moving[clause.head.relation][name] = None
-        self._moving = {r: {n: None for n in ns if n.op == "var"} for r, ns in self.mined.carry(self._moving, 1).items()}
+        self._moving = {
+            r: {n: None for n in ns if n.op == "var"} for r, ns in self.mined.carry(self._moving, 1).items()
+        }
 
     def _add(self, table: Formulas, clause: Clause, formulas: Iterable[Term], head_too: bool = True) -> None:
         formulas = list(formulas)
@@ -131,7 +133,9 @@ class Elements:
     def _mine_writes(self, clause: Clause) -> None:
         for write in t.subterms(*clause.terms, into_quantifiers=False):
             if write.op == "const-array" and clause.head:
-                self._add(self._writes, clause, [t.eq(t.make("select", (write, INDEX), write.args[0].sort), write.args[0])])
+                self._add(
+                    self._writes, clause, [t.eq(t.make("select", (write, INDEX), write.args[0].sort), write.args[0])]
+                )
             if write.op != "store" or not clause.head:
                 continue
             _, index, value = write.args
@@ -163,7 +167,9 @@ class Elements:
                 found[relation] |= dict.fromkeys(map(normalize, self._comparisons(relation, known or tests)))
             found[relation] |= dict.fromkeys(tests[:12])
         carried = self.mined.carry(found, rounds=12, limit=_MAX_PROPERTIES)
-        return {r: {p: None for p in carried[r] if INDEX in t.free_variables(p) and _is_about_cells(p)} for r in relations}
+        return {
+            r: {p: None for p in carried[r] if INDEX in t.free_variables(p) and _is_about_cells(p)} for r in relations
+        }
 
     def _pulled_back(self, goals: Formulas) -> Formulas:
         """What must hold before a loop, so that its writes make a goal true: the written value in the cell's place."""
@@ -175,7 +181,9 @@ class Elements:
                     gap = linear(fact.args[0] - fact.args[1]) if is_comparison(fact) else {}
                     for cell in [part for part, weight in gap.items() if part.op == "select" and abs(weight) == 1]:
                         value = cell - gap[cell] * (fact.args[0] - fact.args[1])
-                        rewritten = [normalize(t.substitute(goal, {cell: normalize(value)})) for goal in list(found)[:12]]
+                        rewritten = [
+                            normalize(t.substitute(goal, {cell: normalize(value)})) for goal in list(found)[:12]
+                        ]
                         found |= dict.fromkeys(goal for goal in rewritten if _reads(goal) and len(found) < 24)
             if sum(map(len, goals.values())) == before:
                 break
@@ -200,14 +208,22 @@ class Elements:
         """Pairs `low, high`, `high` excluded: from the start to a counter, on to the end, or all the way."""
         counters = list(self._moving[relation])[:5]
         with Solver(self.task.context, self.task.pool.ground_invariant(relation)) as solver:
-            limits = [limit for limit in self._limits[relation] if limit not in counters and solver.check([limit > 1])][:5]
-            pairs = [*product([t.ZERO], counters + limits), *product(counters, limits), *product([t.ONE], counters + limits)]
+            limits = [limit for limit in self._limits[relation] if limit not in counters and solver.check([limit > 1])][
+                :5
+            ]
+            pairs = [
+                *product([t.ZERO], counters + limits),
+                *product(counters, limits),
+                *product([t.ONE], counters + limits),
+            ]
             pairs = [pair for pair in pairs if solver.check([pair[0] < pair[1]])]
         if wide:
             names = [name for name in relation.parameters if name.sort == INT]
             ends = list(dict.fromkeys([t.ZERO, *counters, *limits, *names]))[:8]
             shifts = sorted(product((0, 1, -1, 2), (0, -1, 1)), key=lambda shift: abs(shift[0]) + abs(shift[1]))
-            pairs += [(low + a, high + b) for a, b in shifts for low, high in permutations(ends, 2) if high is not t.ZERO]
+            pairs += [
+                (low + a, high + b) for a, b in shifts for low, high in permutations(ends, 2) if high is not t.ZERO
+            ]
         return list(dict.fromkeys(pairs))
 
     def single_cells(self, relation: Relation) -> list[Term]:
@@ -219,4 +235,6 @@ class Elements:
         bounds = [name >= low for name in names for low in (0, 1)]
         bounds += [bound for a, b in product(names, names) if a is not b for bound in (a <= b, a < b)]
         plain = [atom for atom in self.mined.atoms[relation] if not _reads(atom)]
-        return consistent(self.task, relation, [*bounds, *(side for a in plain for side in (positive(a), ~positive(a)))])
+        return consistent(
+            self.task, relation, [*bounds, *(side for a in plain for side in (positive(a), ~positive(a)))]
+        )

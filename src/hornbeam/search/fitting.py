@@ -7,9 +7,9 @@ from itertools import islice
 
 from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Relation
+from hornbeam.logic.linear import normalize_all
 from hornbeam.logic.terms import Term
 from hornbeam.search.compiled import compiled
-from hornbeam.logic.linear import normalize_all
 from hornbeam.search.task import State, Task
 
 _STATES = 150

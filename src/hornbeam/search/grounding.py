@@ -8,8 +8,8 @@ from itertools import islice, product
 
 from hornbeam.certify.matching import base_arrays, triggers
 from hornbeam.logic import terms as t
-from hornbeam.logic.terms import BOOL, Term
 from hornbeam.logic.linear import tidy
+from hornbeam.logic.terms import BOOL, Term
 
 _MAX_INSTANCES = 64
 

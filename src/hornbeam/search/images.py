@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Iterator
 
 from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Atom, Clause, Interpretation
-from hornbeam.logic.terms import BOOL, Term
 from hornbeam.logic.linear import normalize
+from hornbeam.logic.terms import BOOL, Term
 from hornbeam.search.simplify.cleanup import propagate
 from hornbeam.search.smt import Context, Solver, Untranslatable, Z3Error
 from hornbeam.search.trace import Lost

@@ -75,11 +75,15 @@ def _follow(walker: Walker, cycle: Sequence[Move], forms: list[list[Term]]) -> M
     for move, values, following in zip(cycle, forms, [*forms[1:], at_turn(forms[0], TURN + 1)], strict=True):
         clause = move.rule.clause
         assert clause.head
-        guard, *outputs = t.substitute_all([clause.constraint, *clause.head.args], dict(zip(move.rule.inputs, values, strict=True)))
+        guard, *outputs = t.substitute_all(
+            [clause.constraint, *clause.head.args], dict(zip(move.rule.inputs, values, strict=True))
+        )
         holds += [guard, *map(t.eq, outputs, following)]
         for rule in walker.rules[clause.body[0].relation]:
             if rule.target is None and len(rule.clause.body) == 1:
-                hits.append(t.substitute(rule.clause.constraint, dict(zip(rule.clause.body[0].args, values, strict=False))))
+                hits.append(
+                    t.substitute(rule.clause.constraint, dict(zip(rule.clause.body[0].args, values, strict=False)))
+                )
     width = len(cycle[-1].state)
     if tuple(evaluate_all(forms[0][:width], {TURN: 0})) != cycle[-1].state:
         return None
@@ -87,7 +91,9 @@ def _follow(walker: Walker, cycle: Sequence[Move], forms: list[list[Term]]) -> M
         ends = solver.check(effort=100_000)
         if ends is False:
             for turn in (_FAR, _FAR + 1):
-                task.samples[cycle[0].rule.clause.body[0].relation][tuple(evaluate_all(forms[0][:width], {TURN: turn}))] = None
+                task.samples[cycle[0].rule.clause.body[0].relation][
+                    tuple(evaluate_all(forms[0][:width], {TURN: turn}))
+                ] = None
             raise Endless
         turns = _first(solver) if ends else 0
     if turns < _MIN_TURNS:

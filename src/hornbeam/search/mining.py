@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Atom, Clause, Problem, Relation
-from hornbeam.logic.terms import BOOL, Term
 from hornbeam.logic.linear import constant_of, is_comparison, linear, normalize, solve_for
+from hornbeam.logic.terms import BOOL, Term
 from hornbeam.search.structure import is_self_loop
 
 Formulas: TypeAlias = dict[Relation, dict[Term, None]]
@@ -106,14 +106,18 @@ class Mined:
 
     def _before_the_end(self, relation: Relation, failure: list[Term]) -> Iterator[Term]:
         """The goal without the loop's exit test, and with either side of that test in the other's place."""
-        rules = [clause for clause in self.problem.clauses if clause.head and clause.body and clause.body[0].relation is relation]
+        rules = [
+            clause
+            for clause in self.problem.clauses
+            if clause.head and clause.body and clause.body[0].relation is relation
+        ]
         known = {x for c in rules for x in self.views[c.body[0]].restate_all(t.conjuncts(c.constraint))}
         exits = [part for part in failure if t.not_(part) in known and is_comparison(positive(part))]
         goal = t.not_(t.and_(*[part for part in failure if part not in known and part not in exits]))
         yield goal
         for test in exits[:2]:
             gap = positive(test).args[0] - positive(test).args[1]
-            for name, step in product(t.free_variables(goal), (0, 1)):
+            for name, step in product(t.free_variables(goal), (0, 1, -1)):
                 if name.sort == t.INT and (other := solve_for(gap - step, name)) is not None:
                     yield normalize(t.substitute(goal, {name: other}))
 

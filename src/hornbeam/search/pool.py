@@ -9,10 +9,11 @@ from typing import TypeAlias
 from hornbeam.certify import unsat_core
 from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Clause, Problem, Relation
+from hornbeam.logic.linear import is_nonlinear, normalize
 from hornbeam.logic.terms import Term
 from hornbeam.search.budget import Exhausted
 from hornbeam.search.grounding import ground_together, has_quantifier
-from hornbeam.logic.linear import is_nonlinear, normalize
+from hornbeam.search.mining import size
 from hornbeam.search.smt import Context, Solver, negation
 
 Lemma: TypeAlias = tuple[Relation, Term]
@@ -128,13 +129,15 @@ class Pool:
                 if not known:
                     continue
                 if clause not in checks:
-                    goals = [(clause.head.relation, x) for x in self.lemmas[clause.head.relation]] if clause.head else []
+                    goals = (
+                        [(clause.head.relation, x) for x in self.lemmas[clause.head.relation]] if clause.head else []
+                    )
                     checks[clause] = _Check(self.context, clause, [], known, goals)
                     stack.enter_context(checks[clause].solver)
                 for lemma in checks[clause].support(goal, known, kept, minimal):
                     if lemma not in kept:
                         kept[lemma] = None
-                        work += [(c, lemma) for c in self.problem.clauses if c.head and c.head.relation is lemma[0]]
+                        work += [(c, lemma) for c in self.problem.clauses if c.target is lemma[0]]
         return {r: {x: by for x, by in found.items() if (r, x) in kept} for r, found in self.lemmas.items()}
 
 
@@ -229,7 +232,7 @@ class _Check:
             return known
         if minimal:
             core = known if len(known) <= 16 else core
-            for lemma in sorted(reversed(core), key=lambda lemma: -sum(1 for _ in t.subterms(lemma[1])) // 8):
+            for lemma in sorted(core, key=lambda lemma: size(lemma[1]) // 8)[::-1]:
                 if lemma in core and lemma not in kept:
                     rest = [other for other in dict.fromkeys([*free, *core]) if other != lemma]
                     core = rest if self.core(rest, goal) is not None else core

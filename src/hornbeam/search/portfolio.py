@@ -21,7 +21,6 @@ from hornbeam.search.task import PASS, Progress, Task
 from hornbeam.search.trace import Cycle, Lost, Trace, Use, flatten
 
 
-
 class Exchange(Protocol):
     """The other processes of a race."""
 
@@ -54,7 +53,11 @@ def search(
 
 class _Portfolio:
     def __init__(
-        self, problem: Problem, budget: Budget, hints: Mapping[Relation, Mapping[Term, str]] | None, exchange: Exchange | None
+        self,
+        problem: Problem,
+        budget: Budget,
+        hints: Mapping[Relation, Mapping[Term, str]] | None,
+        exchange: Exchange | None,
     ) -> None:
         self.problem = problem
         self.budget = budget

@@ -79,7 +79,9 @@ class _Peer:
         task.pool.offer_all(received)
         if self.outboxes and task.pool.version != self._version:
             self._version = task.pool.version
-            new = [(n, r, x) for n, r in enumerate(relations) for x in task.pool.lemmas[r] if (r, x) not in self._shared]
+            new = [
+                (n, r, x) for n, r in enumerate(relations) for x in task.pool.lemmas[r] if (r, x) not in self._shared
+            ]
             self._shared.update((relation, lemma) for _, relation, lemma in new)
             self.send({"lemmas": [(n, term_text(lemma), task.pool.lemmas[r][lemma]) for n, r, lemma in new]})
         return None
@@ -92,7 +94,9 @@ class Race(_Peer):
         super().__init__(problem)
         self.budget = budget
         handed = [name for name in _HANDED_OUT if name in strategies][: max(2, jobs - 1)]
-        self._shares = [share for n in range(jobs - 1) if (share := handed[n :: jobs - 1])] if len(strategies) > 1 else []
+        self._shares = (
+            [share for n in range(jobs - 1) if (share := handed[n :: jobs - 1])] if len(strategies) > 1 else []
+        )
         self._helpers: list[subprocess.Popen[str]] = []
         self._start = monotonic()
 
@@ -112,11 +116,17 @@ class Race(_Peer):
         if self._shares and not self._helpers and monotonic() - self._start > _ALONE_FOR:
             for share in self._shares:
                 command = [sys.executable, "-P", "-m", __name__]
-                helper = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+                helper = subprocess.Popen(
+                    command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+                )
                 assert helper.stdin and helper.stdout
                 self._helpers.append(helper)
                 self.connect(helper.stdout, helper.stdin, lambda: self.inbox.put({}))
-                task_line = {"problem": problem_text(self.problem), "strategies": share, "seconds": self.budget.remaining / 1e6}
+                task_line = {
+                    "problem": problem_text(self.problem),
+                    "strategies": share,
+                    "seconds": self.budget.remaining / 1e6,
+                }
                 self.outboxes[-1].put(json.dumps(task_line))
         return super().trade(task)
 

@@ -135,10 +135,12 @@ class Context:
             if kind == kinds.Z3_NUMERAL_AST:
                 return t.const(int(api.Z3_get_numeral_string(ref, node)))
             if kind == kinds.Z3_VAR_AST:
-                return bound[api.Z3_get_index_value(ref, node)]
+                return bound[int(api.Z3_get_index_value(ref, node))]
             if kind == kinds.Z3_QUANTIFIER_AST and not api.Z3_is_lambda(ref, node):
                 count = api.Z3_get_quantifier_num_bound(ref, node)
-                sorts = [api.Z3_sort_to_string(ref, api.Z3_get_quantifier_bound_sort(ref, node, n)) for n in range(count)]
+                sorts = [
+                    api.Z3_sort_to_string(ref, api.Z3_get_quantifier_bound_sort(ref, node, n)) for n in range(count)
+                ]
                 variables = [t.var(f"k!{len(bound) + n}", sort) for n, sort in enumerate(sorts)]
                 body = self.term(api.Z3_get_quantifier_body(ref, node), [*reversed(variables), *bound])
                 return (t.forall if api.Z3_is_quantifier_forall(ref, node) else t.exists)(variables, body)

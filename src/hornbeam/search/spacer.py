@@ -54,7 +54,7 @@ class Spacer:
 
     def _apply(self, atom: Atom | None) -> Ast:
         args = [self.context.ast(arg) for arg in atom.args] if atom else []
-        return api.Z3_mk_app(self._c, self._declarations[atom and atom.relation], len(args), ast_array(args))
+        return api.Z3_mk_app(self._c, self._declarations[atom.relation if atom else None], len(args), ast_array(args))
 
     def query(self, effort: int) -> bool | None:
         """Whether a query can be reached, or None if Spacer cannot tell within `effort`."""
@@ -102,10 +102,14 @@ class Spacer:
             relation: Relation | None, values: list[Term], premises: list[tuple[Relation | None, list[Term], Use]]
         ) -> Use:
             for clause, solver in solvers.items():
-                if (clause.head and clause.head.relation) is not relation:
+                if clause.target is not relation:
                     continue
                 options = [
-                    [(t.and_(*map(t.eq, atom.args, args)), use) for owner, args, use in premises if owner is atom.relation]
+                    [
+                        (t.and_(*map(t.eq, atom.args, args)), use)
+                        for owner, args, use in premises
+                        if owner is atom.relation
+                    ]
                     for atom in clause.body
                 ]
                 needs = [t.or_(*[match for match, _ in option]) for option in options]

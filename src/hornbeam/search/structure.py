@@ -39,7 +39,7 @@ def relevant(clauses: Collection[Clause]) -> set[Relation | None]:
     """The relations that a query depends on."""
     needs: defaultdict[Relation | None, list[Relation]] = defaultdict(list)
     for clause in clauses:
-        needs[clause.head and clause.head.relation] += [atom.relation for atom in clause.body]
+        needs[clause.target] += [atom.relation for atom in clause.body]
     return _closure([None], needs)
 
 
@@ -62,7 +62,7 @@ def loop_heads(clauses: Collection[Clause]) -> set[Relation]:
     """Relations that cut every cycle: the targets of back edges on a walk from the facts."""
     successors: defaultdict[Relation | None, list[Relation]] = defaultdict(list)
     for clause in clauses:
-        for source in [atom.relation for atom in clause.body] or [None]:
+        for source in clause.sources:
             successors[source] += [clause.head.relation] if clause.head else []
     heads: set[Relation] = set()
     on_path: dict[Relation | None, bool] = {}

@@ -36,7 +36,7 @@ class Unrolling:
         self.solver = Solver(task.context)
         self.definitions: defaultdict[Relation | None, list[Clause]] = defaultdict(list)
         for clause in clauses:
-            self.definitions[clause.head and clause.head.relation].append(clause)
+            self.definitions[clause.target].append(clause)
         self.frontier: dict[Term, Node] = {}
         self.size = 0
         self.root = self._node()
@@ -73,7 +73,11 @@ class Unrolling:
                     needs += map(t.eq, node.atom(clause.head.relation).args, outputs)
                 flags.append(self.task.context.flag())
                 constraint = relaxed(clause.constraint, self.task.budget.spend)
-                names |= {v: t.var(f"n{node.number}!{v.value}", v.sort) for v in t.free_variables(constraint) if v not in names}
+                names |= {
+                    v: t.var(f"n{node.number}!{v.value}", v.sort)
+                    for v in t.free_variables(constraint)
+                    if v not in names
+                }
                 self.solver.add_if(flags[-1], t.and_(t.substitute(constraint, names), *needs))
                 node.choices.append((flags[-1], clause, [names[variable] for variable in clause.variables]))
             self.solver.add_if(wanted, t.or_(*flags))
@@ -81,7 +85,7 @@ class Unrolling:
     def trace(self, node: Node, relation: Relation | None = None) -> Use:
         """The derivation in the solver's model."""
         for flag, clause, variables in node.choices:
-            if (clause.head and clause.head.relation) is relation and self.solver.holds(flag):
+            if clause.target is relation and self.solver.holds(flag):
                 premises = [self.trace(child, a.relation) for a, child in zip(clause.body, node.children, strict=False)]
                 return Use.ground(clause, self.solver.values(variables), premises)
         raise AssertionError("a wanted relation has a chosen clause")

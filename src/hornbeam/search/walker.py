@@ -31,11 +31,15 @@ class Rule:
         self.clause = clause = path.clause
         self.locals = local_variables(clause)
         self.inputs = [*(arg for atom in clause.body for arg in atom.args), *self.locals]
-        self.target = clause.head.relation if clause.head else None
+        self.target = clause.target
         self.fire = compiled(self.inputs, clause.head.args if clause.head else (), clause.constraint)
-        self.cost = 2 + sum(1 for _ in t.subterms(*clause.terms)) // 16 * (8 if has_quantifier(clause.constraint) else 1)
+        self.cost = 2 + sum(1 for _ in t.subterms(*clause.terms)) // 16 * (
+            8 if has_quantifier(clause.constraint) else 1
+        )
         # The part of the guard that needs no choice tells whether choosing is worth it.
-        settled = [part for part in t.conjuncts(clause.constraint) if t.free_variables(part).keys().isdisjoint(self.locals)]
+        settled = [
+            part for part in t.conjuncts(clause.constraint) if t.free_variables(part).keys().isdisjoint(self.locals)
+        ]
         self.may_fire = compiled(self.inputs[: len(self.inputs) - len(self.locals)], (), t.and_(*settled))
         task.budget.spend(300 + 200 * self.cost)
 
@@ -60,7 +64,7 @@ class Walker:
         self.random = task.random
         self.rules: defaultdict[Relation | None, list[Rule]] = defaultdict(list)
         for path in task.paths:
-            for relation in dict.fromkeys([atom.relation for atom in path.clause.body] or [None]):
+            for relation in dict.fromkeys(path.clause.sources):
                 self.rules[relation].append(Rule(task, path))
         self.facts: defaultdict[Relation, list[Move]] = defaultdict(list)
         self.new_run(0)

@@ -41,7 +41,9 @@ def key_of(problem: Problem) -> str:
     return sha256(problem_text(problem, normal_form=True).encode()).hexdigest()
 
 
-def solve(problem: Problem, settings: Settings, hints: Mapping[Relation, Mapping[Term, str]], decide: bool = False) -> Result:
+def solve(
+    problem: Problem, settings: Settings, hints: Mapping[Relation, Mapping[Term, str]], decide: bool = False
+) -> Result:
     """Most questions have no loop, and those are answered without z3 unless a counterexample is wanted."""
     if not problem.relations and not decide:
         from hornbeam.certify import certify_safety
@@ -59,7 +61,14 @@ def solve(problem: Problem, settings: Settings, hints: Mapping[Relation, Mapping
 class Answers:
     """For one function. Its claims share their lemmas, by the names of what the lemmas speak of."""
 
-    def __init__(self, program: ir.Program, name: str, settings: Settings, proofs: ProofsFile, earlier: Callable[[], list[dict[str, Any]]]) -> None:
+    def __init__(
+        self,
+        program: ir.Program,
+        name: str,
+        settings: Settings,
+        proofs: ProofsFile,
+        earlier: Callable[[], list[dict[str, Any]]],
+    ) -> None:
         self.program = program
         self.name = name
         self.settings = settings
@@ -89,7 +98,9 @@ class Answers:
                     return Proof(question, safety, dict(zip(question.loops, found_by, strict=False)), record)
         return None
 
-    def search(self, question: Question, settings: Settings | None = None, decide: bool = False) -> tuple[Proof | None, Result]:
+    def search(
+        self, question: Question, settings: Settings | None = None, decide: bool = False
+    ) -> tuple[Proof | None, Result]:
         self.searched = True
         names = naming.argument_names(self.program, question)
         result = solve(question.problem, settings or self.settings, self._hints(question, names), decide)

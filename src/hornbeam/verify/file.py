@@ -47,7 +47,11 @@ class FileVerifier:
 
     def _callees(self, key: str) -> list[str]:
         function = self.program.function(key)
-        return [s.callee for s in ir.walk(function.requires, function.body) if isinstance(s, ir.Call) and s.callee in self._own]
+        return [
+            s.callee
+            for s in ir.walk(function.requires, function.body)
+            if isinstance(s, ir.Call) and s.callee in self._own
+        ]
 
     def _is_helper(self, key: str) -> bool:
         """Private, and on no cycle of calls, so that its precondition does not depend on itself."""
@@ -113,7 +117,13 @@ class FileVerifier:
             claim.inferred = site in inferred_calls
             self._record(claim, decision, findings)
             if is_helper and decision.suggestion is not None and (claim.inferred or site.kind not in ir.WRITTEN_KINDS):
-                precondition = ir.Site(function.line, 1, "requires", claim.suggestion, number=spelled.setdefault(claim.suggestion, len(spelled)))
+                precondition = ir.Site(
+                    function.line,
+                    1,
+                    "requires",
+                    claim.suggestion,
+                    number=spelled.setdefault(claim.suggestion, len(spelled)),
+                )
                 self._inferred[key][site], needs[precondition] = precondition, decision.suggestion
                 claim.verdict, claim.counterexample, claim.inferred = "precondition", None, True
                 claim.reason = f"it holds if `{claim.suggestion}`, which is claimed at each call"
@@ -126,14 +136,27 @@ class FileVerifier:
                 claim.vacuous = claim.verdict in ("proved", "precondition")
         # `xs[i] += 1` checks one index twice, and is one claim with the worse of the two verdicts.
         ranked = sorted(claims.items(), key=lambda item: _RANKS.index(item[1].verdict))
-        merged = {site._replace(number=0): claim for site, claim in ranked if site.line not in self.program.ignored_lines}
+        merged = {
+            site._replace(number=0): claim for site, claim in ranked if site.line not in self.program.ignored_lines
+        }
         findings.claims = [merged[site] for site in sorted(merged)]
         findings.searched = f"{self.name}:{function.name}" if answers.searched else ""
         return findings
 
     def _claim(self, function: ir.Function, site: ir.Site, reason: str = "") -> Claim:
         source = self.program.lines[site.line - 1]
-        return Claim(self.name, site.line, site.column, function.name, site.kind, site.text, "open", site.width, source, reason=reason)
+        return Claim(
+            self.name,
+            site.line,
+            site.column,
+            function.name,
+            site.kind,
+            site.text,
+            "open",
+            site.width,
+            source,
+            reason=reason,
+        )
 
     def _record(self, claim: Claim, decision: Decision, findings: Findings) -> None:
         findings.records.update(decision.records)
@@ -141,7 +164,9 @@ class FileVerifier:
         claim.suggestion = self.program.spell(decision.suggestion) if decision.suggestion is not None else ""
         if proof := decision.proof:
             claim.verdict = "proved"
-            claim.invariants = tuple(naming.invariants(self.program, proof.question, proof.safety.invariants, proof.found_by))
+            claim.invariants = tuple(
+                naming.invariants(self.program, proof.question, proof.safety.invariants, proof.found_by)
+            )
             claim.rests_on = cores.rests_on(proof, self.settings) if self.settings.explain else None
         elif decision.counterexample:
             claim.verdict = "refuted"
@@ -153,5 +178,8 @@ class FileVerifier:
         """Every claim of the function, open."""
         function = self.program.function(key)
         checks = [s for s in ir.walk(function.requires, function.body) if isinstance(s, ir.Check)]
-        sites = [*(check.site for check in checks if check.site and not check.precondition), *(s for s, _ in function.unreadable)]
+        sites = [
+            *(check.site for check in checks if check.site and not check.precondition),
+            *(s for s, _ in function.unreadable),
+        ]
         return Findings([self._claim(function, site, reason) for site in dict.fromkeys(sites)])

@@ -47,7 +47,9 @@ class Decision:
 
 
 class FunctionVerifier:
-    def __init__(self, function: ir.Function, linker: Linker, answers: Answers, blame: Callable[[Failure], ir.Site | None]) -> None:
+    def __init__(
+        self, function: ir.Function, linker: Linker, answers: Answers, blame: Callable[[Failure], ir.Site | None]
+    ) -> None:
         self.function = function
         self.answers = answers
         self.settings = answers.settings
@@ -102,8 +104,12 @@ class FunctionVerifier:
 
     def _has_been_tried(self, entry: dict[str, Any]) -> bool:
         try:
-            older = _numbers(entry["hornbeam"]) < _numbers(__version__) or _numbers(entry["z3"]) < _numbers(z3_version())
-            enough = entry["budget"] >= self.settings.budget and set(entry["strategies"]) >= set(self.settings.strategies)
+            older = _numbers(entry["hornbeam"]) < _numbers(__version__) or _numbers(entry["z3"]) < _numbers(
+                z3_version()
+            )
+            enough = entry["budget"] >= self.settings.budget and set(entry["strategies"]) >= set(
+                self.settings.strategies
+            )
         except (LookupError, TypeError, AttributeError):
             return False
         return enough and not older and not self.answers.proposals
@@ -150,8 +156,15 @@ class FunctionVerifier:
             entry = {"answer": "refuted", "inputs": inputs.to_json(values, self.function.shapes)}
         else:
             decision = Decision(reason=self._why_open(site, last, failing_path), last=last)
-            entry = {"answer": "open", "hornbeam": __version__, "z3": z3_version(), "strategies": sorted(self.settings.strategies),
-                     "budget": self.settings.budget, "failing_path": failing_path, "skeleton": self._skeleton}  # fmt: skip
+            entry = {
+                "answer": "open",
+                "hornbeam": __version__,
+                "z3": z3_version(),
+                "strategies": sorted(self.settings.strategies),
+                "budget": self.settings.budget,
+                "failing_path": failing_path,
+                "skeleton": self._skeleton,
+            }
         if values is not None:
             entry |= self._suggest(site, decision, [values, *self.refuter.by_chance[site]])
         elif not self.questions.obligation(self.questions.shallow, site).caught and not self._reads_unknown(last):
@@ -162,7 +175,9 @@ class FunctionVerifier:
     def _confirmed(self, site: ir.Site, options: Iterable[list[Any]]) -> list[Any] | None:
         return next((values for values in options if self.refuter.fails_at(site, values)), None)
 
-    def _from_derivation(self, site: ir.Site, question: Question, certificate: kernel.Certificate | None) -> list[Any] | None:
+    def _from_derivation(
+        self, site: ir.Site, question: Question, certificate: kernel.Certificate | None
+    ) -> list[Any] | None:
         if not isinstance(certificate, kernel.Derivation) or self.function.spell_call is None:
             return None
         return self._confirmed(site, derived_inputs(question, certificate))
@@ -179,7 +194,9 @@ class FunctionVerifier:
         """If the claim itself is computed from something unknown, no condition on the parameters will help."""
         symbols, pending = question.execution.symbols, list(variables_of(question.goal))
         for symbol in pending:
-            pending += [v for v in variables_of(symbols.definitions.get(symbol, symbol)) if v not in pending][: 200 - len(pending)]
+            pending += [v for v in variables_of(symbols.definitions.get(symbol, symbol)) if v not in pending][
+                : 200 - len(pending)
+            ]
         return any(symbol in symbols.reasons for symbol in pending)
 
     def _candidates(self, site: ir.Site, decision: Decision) -> list[Term]:
@@ -187,7 +204,9 @@ class FunctionVerifier:
         return preconditions.candidates(self.function, decision.last, decision.last.goal)
 
     def _under(self, site: ir.Site, condition: Term) -> Questions:
-        return Questions(preconditions.assuming(self.function, {site._replace(kind="requires"): condition}), self.questions.linker)
+        return Questions(
+            preconditions.assuming(self.function, {site._replace(kind="requires"): condition}), self.questions.linker
+        )
 
     def _suggest(self, site: ir.Site, decision: Decision, failing: list[list[Any]]) -> dict[str, int]:
         if self.settings.budget < _SUGGESTION_BUDGET and not self.function.private:
@@ -202,7 +221,9 @@ class FunctionVerifier:
                     break
                 if proof := self.answers.search(question, settings)[0]:
                     _, facts, origin, *_ = questions.obligation(questions.shallow, site)
-                    unreachable = Question(questions.shallow, Obligation(t.FALSE, facts, origin), Reach.LOCAL, False, everything=True)
+                    unreachable = Question(
+                        questions.shallow, Obligation(t.FALSE, facts, origin), Reach.LOCAL, False, everything=True
+                    )
                     if solve(unreachable.problem, settings, {}).status == "safe":
                         break
                     decision.suggestion = condition

@@ -65,7 +65,9 @@ class Generator:
             plain, self._plain = self._plain, self._plain or random.random() < 0.15
             items = [self._value(shape.parts[1][1]) for _ in range(length)]
             self._plain = plain
-            made = sequence(shape, sorted(items) if shape.parts[1][1].kind == "int" and random.random() < 0.3 else items)
+            made = sequence(
+                shape, sorted(items) if shape.parts[1][1].kind == "int" and random.random() < 0.3 else items
+            )
         self._made[shape.label] = made
         return made
 
@@ -108,10 +110,16 @@ def _simpler(value: Any, shape: Shape) -> Iterator[Any]:
             old = value.fields[field.name]
             for new in _simpler(old, part):  # an object that is passed twice stays one object
                 shared = isinstance(old, Object)
-                yield Object({n: new if n == field.name or (shared and v is old) else v for n, v in value.fields.items()})
+                yield Object(
+                    {n: new if n == field.name or (shared and v is old) else v for n, v in value.fields.items()}
+                )
     elif shape.kind == "sequence":
         items, element = value.fields[shape.parts[1][0].name], shape.parts[1][1]
-        if element.kind == "int" and len(items) > 1 and set(items) != {plain := within(element, 97 if element.low else 0)}:
+        if (
+            element.kind == "int"
+            and len(items) > 1
+            and set(items) != {plain := within(element, 97 if element.low else 0)}
+        ):
             yield sequence(shape, [plain] * len(items))
         cut = len(items)
         while cut:
@@ -119,7 +127,9 @@ def _simpler(value: Any, shape: Shape) -> Iterator[Any]:
             cut //= 2
         for position, item in enumerate(items if len(items) <= 12 else ()):
             yield sequence(shape, items[:position] + items[position + 1 :])
-            yield from (sequence(shape, [*items[:position], new, *items[position + 1 :]]) for new in _simpler(item, element))
+            yield from (
+                sequence(shape, [*items[:position], new, *items[position + 1 :]]) for new in _simpler(item, element)
+            )
 
 
 def to_json(inputs: list[Any], shapes: Sequence[Shape]) -> list[Any]:
@@ -173,7 +183,9 @@ def from_json(data: Any, shapes: Sequence[Shape]) -> list[Any] | None:
                 raise ValueError
             return made
         if shape.kind == "record":
-            made = Object({field.name: read(part, inner) for (field, inner), part in zip(shape.parts, value, strict=True)})
+            made = Object(
+                {field.name: read(part, inner) for (field, inner), part in zip(shape.parts, value, strict=True)}
+            )
         else:
             made = sequence(shape, [read(item, shape.parts[1][1]) for count, item in value for _ in range(count)])
         seen.append((made, shape))

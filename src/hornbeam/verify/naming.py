@@ -31,7 +31,11 @@ def expression_for(execution: Execution, term: Term, cut: Cut | None = None) -> 
         label = symbols.labels.get(symbol, symbols.definitions.get(symbol))
         if label is None or depth > _MAX_DEPTH:
             return t.var(f"_{symbol.value}", symbol.sort)
-        result = label if label.op == "var" else t.substitute(label, {v: name(v, depth + 1) for v in t.free_variables(label)})
+        result = (
+            label
+            if label.op == "var"
+            else t.substitute(label, {v: name(v, depth + 1) for v in t.free_variables(label)})
+        )
         is_old = label.op == "var" and bool(display_name(label)) and cut is not None
         if cut and label.op in ("load", "items") and execution.cut_owning(symbol) is not cut:
             is_old = any(symbols.labels[other] is label for other in cut.heap.carried)

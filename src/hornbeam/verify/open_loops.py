@@ -20,7 +20,7 @@ class OpenLoop(NamedTuple):
 
 def open_loops(program: ir.Program, question: Question) -> Iterator[OpenLoop]:
     names = naming.argument_names(program, question)
-    for relation, (execution, cut, arguments) in question.loops.items():
+    for relation, (execution, _, arguments) in question.loops.items():
         inv = Relation("inv", relation.sorts)
         readable = dict(zip(arguments, map(t.var, names[relation], relation.sorts), strict=True))
         clauses = []

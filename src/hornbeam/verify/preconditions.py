@@ -17,7 +17,9 @@ _MAX_NAMES = 5
 
 def assuming(function: ir.Function, conditions: dict[ir.Site, Term]) -> ir.Function:
     """The function with more preconditions, which nothing checks at run time."""
-    checks = [ir.Check(condition, site, -1, enforced=False, precondition=True) for site, condition in conditions.items()]
+    checks = [
+        ir.Check(condition, site, -1, enforced=False, precondition=True) for site, condition in conditions.items()
+    ]
     return replace(function, requires=[*checks, *function.requires])
 
 
@@ -45,7 +47,11 @@ def candidates(function: ir.Function, question: Question, goal: Term) -> list[Te
     found += [bound for n, size in product(numbers, lengths) for bound in (n <= size, n < size)]
     found += [(n >= 0) & bound for n, size in product(numbers, lengths) for bound in (n <= size, n < size)]
     found += [a <= b for a, b in permutations(numbers, 2)]
-    found += [t.and_(a >= 0, b < size + step) for (a, b), size in product(permutations(numbers, 2), lengths) for step in (1, 0)]
+    found += [
+        t.and_(a >= 0, b < size + step)
+        for (a, b), size in product(permutations(numbers, 2), lengths)
+        for step in (1, 0)
+    ]
     for _ in range(8):  # the claim itself, carried back to the parameters
         goal = t.substitute(goal, {v: execution.symbols.definitions.get(v, v) for v in t.free_variables(goal)})
     if t.free_variables(goal) and t.free_variables(goal).keys() <= symbols.keys() and len(list(t.subterms(goal))) < 30:

@@ -42,7 +42,9 @@ def make_record(key: str, entry: dict[str, Any]) -> Record:
     certificate = _compact(entry.get("certificate"))
     if len(certificate) <= _INLINE_LIMIT:
         return Record(key, _compact(entry))
-    return Record(key, _compact(entry | {"certificate": sha256(certificate.encode()).hexdigest() + ".json"}), certificate)
+    return Record(
+        key, _compact(entry | {"certificate": sha256(certificate.encode()).hexdigest() + ".json"}), certificate
+    )
 
 
 class ProofsFile:
@@ -63,7 +65,9 @@ class ProofsFile:
             if header := _HEADER.fullmatch(line):
                 has_header = True
                 if int(header[1]) > FORMAT:
-                    raise ProofsFileError(f"it has format {header[1]}, and this Hornbeam reads format {FORMAT}: upgrade")
+                    raise ProofsFileError(
+                        f"it has format {header[1]}, and this Hornbeam reads format {FORMAT}: upgrade"
+                    )
             elif line.strip() and not self._add_line(line):
                 self.broken_lines.append(number)
         if self.broken_lines and not has_header and not self.entries:
@@ -95,7 +99,9 @@ class ProofsFile:
                     entry["certificate"] = json.loads(side_file)
                 yield Record(key, text, side_file), entry
 
-    def unclaimed(self, asked: Mapping[str, set[Record]], is_settled: Callable[[str], bool]) -> Iterator[tuple[str, str, str]]:
+    def unclaimed(
+        self, asked: Mapping[str, set[Record]], is_settled: Callable[[str], bool]
+    ) -> Iterator[tuple[str, str, str]]:
         """The key, text and owner of each entry whose owner has stopped asking for it."""
         wanted = {owner: {record[:2] for record in records} for owner, records in asked.items()}
         for key, texts in self.entries.items():
@@ -124,7 +130,9 @@ class ProofsFile:
         return {self.folder / json.loads(record.text)["certificate"]: record.side_file for record in records}
 
     def _has_side_files(self, asked: Mapping[str, set[Record]]) -> bool:
-        return all(path.exists() and path.read_bytes() == text.encode() for path, text in self._side_files(asked).items())
+        return all(
+            path.exists() and path.read_bytes() == text.encode() for path, text in self._side_files(asked).items()
+        )
 
     def _merged(self, asked: Mapping[str, set[Record]], is_settled: Callable[[str], bool]) -> str:
         table = {(key, text): set(owners) for key, texts in self.entries.items() for text, owners in texts.items()}
@@ -139,7 +147,9 @@ class ProofsFile:
         for key, text in checked:
             if first.setdefault(key, text) != text:
                 table[key, first[key]] |= table.pop((key, text))
-        lines = [f"{key} {_compact(sorted(owners))} {text}\n" for (key, text), owners in sorted(table.items()) if owners]
+        lines = [
+            f"{key} {_compact(sorted(owners))} {text}\n" for (key, text), owners in sorted(table.items()) if owners
+        ]
         return f"hornbeam-proofs {FORMAT}\n" + "".join(lines) if lines or self.text else ""
 
     def _write(self, asked: Mapping[str, set[Record]], is_settled: Callable[[str], bool]) -> None:

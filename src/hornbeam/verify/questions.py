@@ -31,7 +31,9 @@ class Questions:
     def _summary(self, key: str) -> Execution:
         if key not in self._summaries:
             callee = self.linker.functions(key)
-            self._summaries[key] = Execution(callee, self.linker.link(callee, True), self.linker.functions, trusting=False)
+            self._summaries[key] = Execution(
+                callee, self.linker.link(callee, True), self.linker.functions, trusting=False
+            )
         return self._summaries[key]
 
     def obligation(self, execution: Execution, site: ir.Site) -> Obligation:
@@ -40,7 +42,9 @@ class Questions:
 
     def contradiction(self) -> Question:
         """Safe only if no input meets the preconditions."""
-        return Question(self.shallow, Obligation(t.FALSE, self.shallow.admitted, None), Reach.LOCAL, True, everything=True)
+        return Question(
+            self.shallow, Obligation(t.FALSE, self.shallow.admitted, None), Reach.LOCAL, True, everything=True
+        )
 
     def about(self, site: ir.Site) -> Iterator[Question]:
         def ask(execution: Execution, reach: Reach, rich: bool) -> Question:
@@ -62,6 +66,8 @@ class Questions:
                 for last in levels(execution, Reach.LOCAL):
                     yield last
         for reach in (Reach.DIRECT, Reach.ALL):
-            if last.slice.can_reach_further or (reach == Reach.DIRECT and len(last.problem.relations) > len(last.loops)):
+            if last.slice.can_reach_further or (
+                reach == Reach.DIRECT and len(last.problem.relations) > len(last.loops)
+            ):
                 for last in levels(execution, reach):  # noqa: B020
                     yield last

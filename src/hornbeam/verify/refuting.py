@@ -36,11 +36,17 @@ class Refuter:
 
     def fails_at(self, site: ir.Site, values: list[Any]) -> Counterexample | None:
         failure = self.interpreter.run(self.function, values, _REPLAY_STEPS).failure
-        call = self.function.spell_call(values) if failure and self.blame(failure) == site and self.function.spell_call else None
+        call = (
+            self.function.spell_call(values)
+            if failure and self.blame(failure) == site and self.function.spell_call
+            else None
+        )
         return Counterexample(call, tuple(self._values(site, failure))) if call and failure else None
 
     def _values(self, site: ir.Site, failure: Failure) -> Iterator[tuple[str, str]]:
-        checks = [s for s in ir.walk(self.function.requires, self.function.body) if isinstance(s, ir.Check) and s.site == site]
+        checks = [
+            s for s in ir.walk(self.function.requires, self.function.body) if isinstance(s, ir.Check) and s.site == site
+        ]
         parts = t.subterms(*[check.condition for check in checks[:1]])
         for part in parts:
             named = all(map(display_name, t.free_variables(part)))
@@ -64,8 +70,11 @@ class Refuter:
         found: defaultdict[ir.Site, list[list[Any]]] = defaultdict(list)
         if self.function.spell_call is None:
             return found
-        terms = [s.value if isinstance(s, ir.Assign) else s.condition for s in ir.walk(self.function.requires, self.function.body)
-                 if isinstance(s, ir.Assign | ir.If | ir.Check)]  # fmt: skip
+        terms = [
+            s.value if isinstance(s, ir.Assign) else s.condition
+            for s in ir.walk(self.function.requires, self.function.body)
+            if isinstance(s, ir.Assign | ir.If | ir.Check)
+        ]
         constants = [part.value for part in t.subterms(*terms) if part.op == "const" and part.sort == INT]
         generator, steps, finished = inputs.Generator(constants), 0, 0
         for attempt in range(_ATTEMPTS):
@@ -110,7 +119,9 @@ class _Reading:
         self.execution = question.execution
         self.model = model
         self.share = share
-        self.cells = {(p.field.name, p.reference): symbol for symbol, p in self.execution.memory.inputs.items() if symbol in model}
+        self.cells = {
+            (p.field.name, p.reference): symbol for symbol, p in self.execution.memory.inputs.items() if symbol in model
+        }
         self.objects: dict[tuple[int, Any], ir.Object] = {}
         self.room = inputs.MAX_LENGTH
 
@@ -121,7 +132,14 @@ class _Reading:
     def _field(self, field: Field, owner: Term | None, address: int | None) -> tuple[Term | None, Any]:
         """The symbol for a field, if it has one of its own, and its value, if the model has one."""
         if owner is not None:
-            symbol = next((s for s, p in self.execution.memory.inputs.items() if p.reference is owner and p.field.name == field.name), None)
+            symbol = next(
+                (
+                    s
+                    for s, p in self.execution.memory.inputs.items()
+                    if p.reference is owner and p.field.name == field.name
+                ),
+                None,
+            )
             return symbol, self.model.get(symbol) if symbol is not None else None
         whole = self.cells.get((field.name, None))
         return None, self.model[whole].read(address) if whole is not None and address is not None else None
@@ -147,7 +165,9 @@ class _Reading:
                 raise OverflowError
             contents = self._field(items, symbol, value)[1] or ArrayValue(None)
             cells = dict(contents.cells)
-            made = inputs.sequence(shape, [self._value(element, None, cells.get(n, contents.default)) for n in range(count)])
+            made = inputs.sequence(
+                shape, [self._value(element, None, cells.get(n, contents.default)) for n in range(count)]
+            )
         if value is not None:
             self.objects[value, shape.label] = made
         return made

@@ -56,7 +56,9 @@ class _Worker:
                 verifier = self._last[source]
                 keys = verifier.program.keys()
                 share = range(len(keys) * job.part // job.parts, len(keys) * (job.part + 1) // job.parts)
-                return {n: self._verify(verifier, keys[n], job.proposals.get(n), crashed) for n in job.proposals or share}
+                return {
+                    n: self._verify(verifier, keys[n], job.proposals.get(n), crashed) for n in job.proposals or share
+                }
             except ir.SourceError as error:
                 return Trouble(str(source.path), error.line, error.message, error.column)
             except Exception as error:  # a fault of ours must not take the other files with it
@@ -135,7 +137,9 @@ def prove_files(
     return report
 
 
-def _with_proposals(found: dict[Source, dict[int, Findings]], propose: Callable[[list[OpenLoop]], list[Proposals]]) -> list[Job]:
+def _with_proposals(
+    found: dict[Source, dict[int, Findings]], propose: Callable[[list[OpenLoop]], list[Proposals]]
+) -> list[Job]:
     """Ask about every open loop at once, and make a job for each function that got an answer."""
     asks = [
         (source, number, loop)
@@ -144,7 +148,9 @@ def _with_proposals(found: dict[Source, dict[int, Findings]], propose: Callable[
         for loop in {loop.problem: loop for loop in findings.open_loops}.values()
     ]
     answers: dict[tuple[Source, int], Proposals] = {}
-    for (source, number, _), proposals in zip(asks, propose([loop for _, _, loop in asks]) if asks else (), strict=True):
+    for (source, number, _), proposals in zip(
+        asks, propose([loop for _, _, loop in asks]) if asks else (), strict=True
+    ):
         answers.setdefault((source, number), []).extend(proposals)
     return [Job(source, 0, 1, {number: proposals}) for (source, number), proposals in answers.items() if proposals]
 
@@ -158,7 +164,9 @@ def _add_stale(
     for key, _, owner in proofs.unclaimed(asked, settled.__contains__):
         if settled[owner] not in told and key not in used.get(owner, ()):
             told.add(settled[owner])
-            report.differences.append(Trouble(settled[owner], 1, "the proofs file has a stale entry that no claim here asks for"))
+            report.differences.append(
+                Trouble(settled[owner], 1, "the proofs file has a stale entry that no claim here asks for")
+            )
     report.differences += [Trouble(str(proofs.path), line, "this line is no entry") for line in proofs.broken_lines]
     command = shlex.join(["hornbeam", "prove", *map(str, paths), "--proofs", str(proofs.path)])
     report.differences = [t._replace(message=f"{t.message}; run `{command}`") for t in report.differences]

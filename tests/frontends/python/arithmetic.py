@@ -1,6 +1,5 @@
 def floors(a: int, b: int) -> None:
     assert b < 0
-    pass
     assert b < a % b <= 0  # proved
     assert a // b * b + a % b == a  # proved
     assert -7 // 2 == -4 and 7 % -2 == -1  # proved
@@ -14,13 +13,11 @@ def probes(slots: list[int], h: int) -> int:
 
 def bits(a: int, n: int) -> None:
     assert 0 <= a < 256
-    pass
     assert 0 <= a ^ 0x5A < 256 and (a << 3) >> 3 == a  # proved
     assert 1 << n >= 1  # refuted
 
 
 def operands(a: int, flag: bool) -> None:
-    pass
     assert (a or 5) != 0 and flag + flag != 1  # proved
     assert (a and 5) == 5  # refuted
 

@@ -7,7 +7,6 @@ def half(n: int) -> int:
 
 
 def preconditions(n: int) -> None:
-    pass
     assert half(2 * n) == n  # proved
     half(n)  # refuted
 

@@ -83,7 +83,10 @@ class PythonProgram:
             return False
         if declared.owner is None:
             return bool(self.module.meaning(declared.node.name) == declared and declared.node in self._top_level)
-        return declared.owner.node in self._top_level and class_of(declared.owner).method(declared.node.name, True) == declared
+        return (
+            declared.owner.node in self._top_level
+            and class_of(declared.owner).method(declared.node.name, True) == declared
+        )
 
     @cached_property
     def _top_level(self) -> set[ast.stmt]:
@@ -102,4 +105,6 @@ class PythonProgram:
 
     @cached_property
     def ignored_lines(self) -> frozenset[int]:
-        return frozenset(n for n, line in enumerate(self.module.lines, 1) if "hornbeam" in line and _IGNORE.search(line))
+        return frozenset(
+            n for n, line in enumerate(self.module.lines, 1) if "hornbeam" in line and _IGNORE.search(line)
+        )

@@ -103,7 +103,9 @@ def shape_of(type_: Type, depth: int = 0) -> Shape:
     if kind in ty.SEQUENCES:
         ranges = {"str": (32, 126), "bytes": (0, 255), "bytearray": (0, 255)}
         element = Shape("int", (), *ranges[kind], ty.INT) if kind in ranges else shape_of(type_.element, depth + 1)
-        return Shape("sequence", ((ty.length_field(type_), Shape("int")), (ty.items_field(type_), element)), label=type_)
+        return Shape(
+            "sequence", ((ty.length_field(type_), Shape("int")), (ty.items_field(type_), element)), label=type_
+        )
     if kind == "optional":
         box = ty.BOX if ty.is_boxed(type_.args[0]) else Field("")
         return Shape("optional", ((box, shape_of(type_.args[0], depth + 1)),), label=type_)

@@ -43,7 +43,9 @@ def on_syntax(lower: Context, node: ast.Call, name: str) -> Value | None:
         return _sum(lower, node)
     if name == "list" and (lazy or isinstance(argument, ast.GeneratorExp)):
         return iteration.collect(lower, node, argument)
-    if name in ("min", "max", "tuple", "sorted", "bytes", "bytearray") and (lazy or isinstance(argument, ast.GeneratorExp)):
+    if name in ("min", "max", "tuple", "sorted", "bytes", "bytearray") and (
+        lazy or isinstance(argument, ast.GeneratorExp)
+    ):
         items = iteration.collect(lower, argument, argument)
         return on_values(lower, node, name, [items], {}) or lower.unknown(lower.brief(node), handed=[items])
     return None

@@ -35,15 +35,21 @@ def call(lower: Context, node: ast.Call) -> Value:
         return result
     callee, *values = lower.expressions([*node.args, *(keyword.value for keyword in node.keywords)], [callee])
     arguments = values[: len(node.args)]
-    keywords = {keyword.arg or "": value for keyword, value in zip(node.keywords, values[len(node.args) :], strict=True)}
+    keywords = {
+        keyword.arg or "": value for keyword, value in zip(node.keywords, values[len(node.args) :], strict=True)
+    }
     result = None
     if plain and receiver and isinstance(function, ast.Attribute):
         if method := _method(callee, function.attr):
-            result = _call(lower, node, method, arguments if signature_of(method).is_static else [callee, *arguments], keywords)
+            result = _call(
+                lower, node, method, arguments if signature_of(method).is_static else [callee, *arguments], keywords
+            )
         else:
             result = methods.call(lower, node, callee, function.attr, arguments, keywords)
     elif plain and isinstance(meaning, Declared):
-        result = (_construct if isinstance(meaning.node, ast.ClassDef) else _call)(lower, node, meaning, arguments, keywords)
+        result = (_construct if isinstance(meaning.node, ast.ClassDef) else _call)(
+            lower, node, meaning, arguments, keywords
+        )
     elif plain and name:
         result = builtin_functions.on_values(lower, node, name, arguments, keywords)
     frame = lower.capture_names(lower.locals) if name in _READS_LOCALS or name == "super" else []
@@ -55,7 +61,9 @@ def _method(receiver: Value, name: str) -> Declared | None:
     return method if method and signature_of(method).is_callable else None
 
 
-def _match(positional: list[str], by_name: list[str], arguments: list[Value], keywords: dict[str, Value]) -> dict[str, Value] | None:
+def _match(
+    positional: list[str], by_name: list[str], arguments: list[Value], keywords: dict[str, Value]
+) -> dict[str, Value] | None:
     given = dict(zip(positional, arguments, strict=False))
     fits = len(arguments) <= len(positional) and all(name in by_name and name not in given for name in keywords)
     return given | keywords if fits else None
@@ -66,11 +74,18 @@ def _default(lower: Context, module: Module, node: ast.expr, type_: ty.Type) -> 
     return lower.constant(constant.value) if constant else lower.unknown("a default value", type_, (), PURE)
 
 
-def _call(lower: Context, node: ast.Call, callee: Declared, arguments: list[Value], keywords: dict[str, Value]) -> Value | None:
+def _call(
+    lower: Context, node: ast.Call, callee: Declared, arguments: list[Value], keywords: dict[str, Value]
+) -> Value | None:
     signature = signature_of(callee)
     given = _match(signature.positional, signature.keywords, arguments, keywords)
     names = [parameter.arg for parameter in signature.parameters]
-    if not signature.is_callable or signature.is_variadic or given is None or set(names) - given.keys() - signature.defaults.keys():
+    if (
+        not signature.is_callable
+        or signature.is_variadic
+        or given is None
+        or set(names) - given.keys() - signature.defaults.keys()
+    ):
         return None
     is_nested = callee in lower.nested.values()
     if is_nested and any(name not in given for name in names):  # its defaults were computed among these locals
@@ -84,7 +99,9 @@ def _call(lower: Context, node: ast.Call, callee: Declared, arguments: list[Valu
     return ty.NONE_VALUE if signature.result == ty.NONE else Value(target, signature.result)
 
 
-def _construct(lower: Context, node: ast.Call, declared: Declared, arguments: list[Value], keywords: dict[str, Value]) -> Value | None:
+def _construct(
+    lower: Context, node: ast.Call, declared: Declared, arguments: list[Value], keywords: dict[str, Value]
+) -> Value | None:
     class_, type_ = class_of(declared), object_type(declared)
     if type_ == ty.UNKNOWN or class_.defines("__new__") or class_.defines("__del__"):
         return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from hornbeam.frontends.python import errors
@@ -14,7 +15,7 @@ from hornbeam.frontends.python.scopes import Scope, names_in, parameters_of
 from hornbeam.frontends.python.types import Type, Value
 from hornbeam.frontends.python.values import PURE, Inference, Values
 from hornbeam.ir import program as ir
-from hornbeam.ir.expressions import GLOBALS, Field, as_integer, load
+from hornbeam.ir.expressions import GLOBALS, Field, as_integer, display_name, load
 from hornbeam.logic import terms as t
 from hornbeam.logic.terms import Term
 
@@ -44,9 +45,10 @@ def has_effects(body: ir.Body) -> bool:
         elif isinstance(statement, ir.Store | ir.StoreItem | ir.Fill):
             if statement.reference not in made:
                 return True
+        elif isinstance(statement, ir.Assign):
+            if display_name(statement.target):
+                return True
         elif isinstance(statement, ir.Call) or (isinstance(statement, ir.Unknown) and statement.writes != PURE):
-            return True
-        elif isinstance(statement, ir.Assign) and not statement.target.value.startswith("#"):
             return True
     return False
 
@@ -65,7 +67,7 @@ class Context(Values):
         self.declare = declare
         self.scope = Scope(self.node.body)
         parameters = [parameter.arg for parameter in parameters_of(self.node)]
-        self.locals = {name: self.node for name in (*parameters, *self.scope.bindings, *self.scope.annotations)}
+        self.locals = dict.fromkeys((*parameters, *self.scope.bindings, *self.scope.annotations), self.node)
         """Each local name, with the function that owns it."""
         for name in self.scope.outer:
             self.locals.pop(name, None)
@@ -103,7 +105,8 @@ class Context(Values):
 
     def text(self, node: Any) -> str:
         if node.lineno == node.end_lineno and node.lineno <= len(self.module.lines):
-            return self.module.lines[node.lineno - 1].encode()[node.col_offset : node.end_col_offset].decode()
+            line: str = self.module.lines[node.lineno - 1]
+            return line.encode()[node.col_offset : node.end_col_offset].decode()
         return ast.unparse(node).partition("\n")[0]
 
     def brief(self, node: ast.AST) -> str:
@@ -120,7 +123,9 @@ class Context(Values):
             subject = f"len({name})" if bound.endswith("length") else name
             text = f"{subject} {_COMPARED[bound]} {limit}" if bound in _COMPARED else f"{name} % {limit} == 0"
             inner = self.content(value) if value.type.kind == "optional" else value
-            if inner.type.kind in (ty.SEQUENCES if bound.endswith("length") else ty.NUMBERS) and (limit or bound in _COMPARED):
+            if inner.type.kind in (ty.SEQUENCES if bound.endswith("length") else ty.NUMBERS) and (
+                limit or bound in _COMPARED
+            ):
                 x = self.length(inner) if bound.endswith("length") else as_integer(inner.term)
                 tests = {">=": x >= limit, ">": x > limit, "<=": x <= limit, "<": x < limit}
                 condition = tests[_COMPARED[bound]] if bound in _COMPARED else t.eq(t.mod(x, limit), 0)
@@ -145,7 +150,7 @@ class Context(Values):
         return values
 
     def expressions(self, nodes: Iterable[ast.expr], earlier: Sequence[Value] = ()) -> list[Value]:
-        return self.in_order([lambda node=node: self.expression(node) for node in nodes], earlier)  # type: ignore[misc]
+        return self.in_order([partial(self.expression, node) for node in nodes], earlier)
 
     # Names
 

@@ -36,7 +36,9 @@ def expression(lower: Context, node: ast.expr) -> Value:
         case ast.Compare(left, ops, others):
             return _comparison(lower, expression(lower, left), ops, others)
         case ast.IfExp(test, then, otherwise):
-            return choose(lower, condition(lower, test), lambda: expression(lower, then), lambda: expression(lower, otherwise))
+            return choose(
+                lower, condition(lower, test), lambda: expression(lower, then), lambda: expression(lower, otherwise)
+            )
         case ast.NamedExpr(target, value):
             result = lower.held(expression(lower, value))
             lower.store(target.id, result, target)
@@ -62,7 +64,11 @@ def _unmodelled(lower: Context, node: ast.expr) -> Value:
     if isinstance(node, ast.JoinedStr | ast.FormattedValue):
         return lower.operation("formatting", values, ty.STR)
     if isinstance(node, ast.Dict | ast.Set | ast.Slice):
-        return lower.unknown("a dictionary or set", handed=values, writes=frozenset() if all(ty.is_inert(v.type) for v in values) else None)
+        return lower.unknown(
+            "a dictionary or set",
+            handed=values,
+            writes=frozenset() if all(ty.is_inert(v.type) for v in values) else None,
+        )
     return lower.unknown(lower.brief(node), handed=values)
 
 
@@ -94,7 +100,10 @@ def condition(lower: Context, node: ast.expr) -> Term:
     is_and = isinstance(node.op, ast.And)
     result = condition(lower, node.values[0])
     for operand in node.values[1:]:
-        rest, decided = (lambda node=operand: Value(condition(lower, node), ty.BOOL)), (lambda: lower.constant(not is_and))
+        rest, decided = (
+            (lambda node=operand: Value(condition(lower, node), ty.BOOL)),
+            (lambda: lower.constant(not is_and)),
+        )
         result = choose(lower, result, *((rest, decided) if is_and else (decided, rest))).term
     return result
 
@@ -119,7 +128,11 @@ def _short_circuit(lower: Context, is_and: bool, operands: list[ast.expr]) -> Va
 def _comparison(lower: Context, left: Value, ops: list[ast.cmpop], others: list[ast.expr]) -> Value:
     node = others[0]
     if isinstance(ops[0], ast.In | ast.NotIn) and isinstance(node, ast.List | ast.Set) and len(ops) == 1:
-        node = ast.copy_location(ast.Tuple(node.elts, ast.Load()), node) if left.type.kind in ("int", "char", "str") else node
+        node = (
+            ast.copy_location(ast.Tuple(node.elts, ast.Load()), node)
+            if left.type.kind in ("int", "char", "str")
+            else node
+        )
     left, right = lower.expressions([node], [left])
     if len(ops) == 1:
         return operators.compare(lower, ops[0], left, right)

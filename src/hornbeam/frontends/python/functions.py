@@ -13,7 +13,7 @@ from hornbeam.frontends.python import types as ty
 from hornbeam.frontends.python.annotations import shape_of
 from hornbeam.frontends.python.context import Context
 from hornbeam.frontends.python.modules import Declared
-from hornbeam.frontends.python.scopes import Definition, Scope, names_in, parameters_of
+from hornbeam.frontends.python.scopes import COMPREHENSIONS, Definition, Scope, names_in, parameters_of
 from hornbeam.frontends.python.signatures import signature_of
 from hornbeam.frontends.python.types import Value
 from hornbeam.frontends.python.values import Inference, Premature
@@ -23,13 +23,17 @@ from hornbeam.logic import terms as t
 _MAX_PASSES = 30
 
 
-def lower_function(declared: Declared, outer_names: set[str], declare: Callable[[Declared], str]) -> dict[str, ir.Function]:
+def lower_function(
+    declared: Declared, outer_names: set[str], declare: Callable[[Declared], str]
+) -> dict[str, ir.Function]:
     """The function, and those nested in it that it can call directly."""
     inference = Inference()
     for _ in range(_MAX_PASSES):
         inference.changed = inference.skipped = False
         lower = _context(declared, inference, declare)
-        lower.hidden = outer_names - lower.locals.keys() - {n for n, word in lower.scope.outer.items() if word == "global"}
+        lower.hidden = (
+            outer_names - lower.locals.keys() - {n for n, word in lower.scope.outer.items() if word == "global"}
+        )
         _plan_closures(lower)
         functions = [_lower(lower), *(_lower(_inside(lower, nested)) for nested in lower.nested.values())]
         if not inference.changed and not inference.skipped:
@@ -46,7 +50,9 @@ def unreadable_function(declared: Declared, reason: str) -> ir.Function:
     body: ir.Body = [ir.Unknown((result,), reason, declared.node.lineno, parameters, None, True)]
     claims = [(site, reason) for site, _ in _unstated(lower)]
     shapes = (ir.Shape("opaque"),) * len(parameters)
-    return ir.Function(declared.key, declared.node.name, declared.node.lineno, parameters, shapes, [], body, result, unreadable=claims)
+    return ir.Function(
+        declared.key, declared.node.name, declared.node.lineno, parameters, shapes, [], body, result, unreadable=claims
+    )
 
 
 def _context(declared: Declared, inference: Inference, declare: Callable[[Declared], str]) -> Context:
@@ -72,10 +78,9 @@ def _plan_closures(lower: Context) -> None:
             lower.boxed |= rebound & lower.locals.keys()
         else:
             lower.volatile |= rebound & lower.locals.keys()
-    for node in lower.scope.nodes:  # a generator expression assigns by `:=` whenever somebody advances it
-        if isinstance(node, ast.GeneratorExp | ast.SetComp | ast.DictComp | ast.ListComp):
-            walrus = [part.target.id for part in ast.walk(node) if isinstance(part, ast.NamedExpr)]
-            lower.volatile.update(walrus if not isinstance(node, ast.ListComp) or len(node.generators) > 1 else ())
+    for lazy in lower.scope.nodes:  # a generator expression assigns by `:=` whenever somebody advances it
+        if isinstance(lazy, COMPREHENSIONS) and (not isinstance(lazy, ast.ListComp) or len(lazy.generators) > 1):
+            lower.volatile.update(part.target.id for part in ast.walk(lazy) if isinstance(part, ast.NamedExpr))
     if lower.nested.keys() & (lower.boxed | lower.volatile):
         lower.volatile |= lower.boxed | lower.nested.keys()
         lower.nested = {}
@@ -108,8 +113,10 @@ def _lower(lower: Context) -> ir.Function:
     lower.result = t.var("#result", ty.sort_of(signature.result))
     parent = lower.parent
     captured = parent.capture_names(parent.captures) if parent else []
-    parameters = [t.var(f"#captured{n}", v.term.sort) if name in lower.shadowed else v.term
-                  for n, (name, v) in enumerate(zip(lower.captures if parent else [], captured, strict=True))]  # fmt: skip
+    parameters = [
+        t.var(f"#captured{n}", v.term.sort) if name in lower.shadowed else v.term
+        for n, (name, v) in enumerate(zip(lower.captures if parent else [], captured, strict=True))
+    ]
     shapes = [ir.Shape("opaque")] * len(parameters)
     body = node.body[1:] if ast.get_docstring(node, clean=False) is not None else node.body
     opening = list(_opening_asserts(lower, body))
@@ -123,8 +130,13 @@ def _lower(lower: Context) -> ir.Function:
             value = entry[parameter.arg] = Value(t.var(f"{parameter.arg}#entry", ty.sort_of(type_)), type_)
             parameters.append(value.term)
             shapes.append(shape_of(type_))
-            lower.refine(value, parameter.annotation if parameter not in (node.args.vararg, node.args.kwarg) else None,
-                         parameter, parameter.arg, "requires")  # fmt: skip
+            lower.refine(
+                value,
+                parameter.annotation if parameter not in (node.args.vararg, node.args.kwarg) else None,
+                parameter,
+                parameter.arg,
+                "requires",
+            )
             lower.store(parameter.arg, value)
         if lower.inference.closures_escape and not parent:
             lower.unknown("a nested function", handed=lower.capture_names(lower.captures), writes=frozenset())
@@ -143,9 +155,17 @@ def _lower(lower: Context) -> ir.Function:
     _contracts(lower, "ensures", entry | {"result": Value(lower.result, signature.result)})
     name = ".".join(part.node.name for part in (lower.declared.owner, parent, lower.declared) if part)
     return ir.Function(
-        lower.declared.key, name, node.lineno, tuple(parameters), tuple(shapes), requires, lower.body, lower.result,
-        shape_of(signature.result), list(_unstated(lower)),
-    )  # fmt: skip
+        lower.declared.key,
+        name,
+        node.lineno,
+        tuple(parameters),
+        tuple(shapes),
+        requires,
+        lower.body,
+        lower.result,
+        shape_of(signature.result),
+        list(_unstated(lower)),
+    )
 
 
 def _opening_asserts(lower: Context, body: Iterable[ast.stmt]) -> Iterator[ast.Assert]:
@@ -156,7 +176,10 @@ def _opening_asserts(lower: Context, body: Iterable[ast.stmt]) -> Iterator[ast.A
             return
         own = names_in(*[part.target for part in ast.walk(statement.test) if isinstance(part, ast.comprehension)])
         names = names_in(statement.test).keys() - own.keys()
-        constant = all(not lower.is_local(name) and not hasattr(lower.module.meaning(name), "rebound") for name in names - parameters)
+        constant = all(
+            not lower.is_local(name) and not hasattr(lower.module.meaning(name), "rebound")
+            for name in names - parameters
+        )
         if not constant or not names & parameters:
             return
         yield statement
@@ -213,5 +236,7 @@ def other_mentions(nodes: Iterable[ast.AST]) -> Counter[str]:
         if isinstance(node, ast.Name):
             counts[node.id] += 1
         elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
-            counts[node.func.id] -= not any(isinstance(a, ast.Starred) for a in node.args) and all(k.arg for k in node.keywords)
+            counts[node.func.id] -= not any(isinstance(a, ast.Starred) for a in node.args) and all(
+                k.arg for k in node.keywords
+            )
     return counts

@@ -77,7 +77,8 @@ def _try_except(lower: Context, node: ast.Try | ast.TryStar) -> None:
     if not node.handlers:
         lower.statements(node.body)
         return
-    before, ends = lower.bound, []
+    before = lower.bound
+    ends: list[set[str] | None] = []
 
     def handle(code: Term) -> None:
         finished = lower.bound
@@ -85,7 +86,9 @@ def _try_except(lower: Context, node: ast.Try | ast.TryStar) -> None:
         for handler in node.handlers:
             lower.bound = before
             grouped = isinstance(node, ast.TryStar)  # several handlers may run, and the rest may still be raised
-            with lower.when(lower.unknown("`except*`", ty.BOOL).term if grouped else _matches(lower, code, handler.type)):
+            with lower.when(
+                lower.unknown("`except*`", ty.BOOL).term if grouped else _matches(lower, code, handler.type)
+            ):
                 if handler.name:
                     lower.store(handler.name, lower.opaque(ty.UNKNOWN))
                 if grouped:

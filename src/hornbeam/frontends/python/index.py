@@ -57,7 +57,9 @@ def scan(path: Path) -> FileFacts:
         tree, _ = parse(path)
     except SourceError:
         return FileFacts()  # reported when the file's own turn comes
-    stored, rebound, reached, classes = set(), set(), set(), []
+    stored: set[str] = set()
+    rebound: set[str] = set()
+    reached, classes = set(), []
     aliases, functions = {}, 0
     for node in ast.walk(tree):
         if isinstance(node, ast.Attribute):

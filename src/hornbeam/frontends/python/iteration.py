@@ -29,7 +29,7 @@ class Source(NamedTuple):
 
     more: Callable[[Term], Term]
     items: Callable[[Term], Items]
-    count: Term | None = None
+    turns: Term | None = None
     """How many turns there are, if the loop leaves the sequences alone."""
     first: Term = t.ZERO
     step: Term = t.ONE
@@ -40,7 +40,7 @@ class Source(NamedTuple):
         def at(turn: Term) -> Term:
             return self.first + self.step * turn
 
-        return Source(lambda turn: self.more(at(turn)), lambda turn: self.items(at(turn)), self.count)
+        return Source(lambda turn: self.more(at(turn)), lambda turn: self.items(at(turn)), self.turns)
 
 
 def source_of(lower: Context, node: ast.expr) -> Source:
@@ -48,7 +48,12 @@ def source_of(lower: Context, node: ast.expr) -> Source:
         name, keywords = lower.builtin(node.func), [keyword.arg for keyword in node.keywords]
         if name == "range" and 1 <= len(node.args) <= 3 and not keywords:
             return _range(lower, node)
-        if name == "enumerate" and 1 <= len(node.args) + len(keywords) <= 2 and node.args and keywords in ([], ["start"]):
+        if (
+            name == "enumerate"
+            and 1 <= len(node.args) + len(keywords) <= 2
+            and node.args
+            and keywords in ([], ["start"])
+        ):
             return _enumerate(lower, node.args[0], [*node.args[1:], *(keyword.value for keyword in node.keywords)])
         if name == "zip" and node.args and not keywords:
             return _zip(lower, [source_of(lower, arg).by_turns() for arg in node.args])
@@ -64,7 +69,9 @@ def source_of_value(lower: Context, value: Value) -> Source:
     reason = f"iterating over a {ty.describe(value.type)}"
     element = value.type.args[0] if value.type.kind == "table" else ty.UNKNOWN
     lower.operation(reason, [value])
-    return Source(lambda k: lower.operation(reason, [value], ty.BOOL).term, lambda k: lower.unknown(reason, element, (), PURE))
+    return Source(
+        lambda k: lower.operation(reason, [value], ty.BOOL).term, lambda k: lower.unknown(reason, element, (), PURE)
+    )
 
 
 def _integer(lower: Context, value: Value) -> Term:
@@ -79,19 +86,32 @@ def _range(lower: Context, node: ast.Call) -> Source:
     start, stop, step = (t.ZERO, numbers[0], t.ONE) if len(numbers) == 1 else (*numbers, t.ONE)[:3]
     lower.raise_if(t.eq(step, 0), errors.VALUE)
     count = stop - start if step is t.ONE else -apply("floor_div", start - stop, step)
-    return Source(lambda i: t.ite(step > 0, i < stop, i > stop), lambda i: Value(i, ty.INT), maximum(count, 0), start, step, True)
+    return Source(
+        lambda i: t.ite(step > 0, i < stop, i > stop), lambda i: Value(i, ty.INT), maximum(count, 0), start, step, True
+    )
 
 
 def _enumerate(lower: Context, walked: ast.expr, start: list[ast.expr]) -> Source:
     inner = source_of(lower, walked).by_turns()
     first = _integer(lower, lower.expression(start[0])) if start else t.ZERO
-    return Source(lambda i: inner.more(i - first), lambda i: [Value(i, ty.INT), inner.items(i - first)], inner.count, first, t.ONE, True)
+    return Source(
+        lambda i: inner.more(i - first),
+        lambda i: [Value(i, ty.INT), inner.items(i - first)],
+        inner.turns,
+        first,
+        t.ONE,
+        True,
+    )
 
 
 def _zip(lower: Context, parts: list[Source]) -> Source:
-    counts = [part.count for part in parts if part.count is not None]
+    counts = [part.turns for part in parts if part.turns is not None]
     if len(counts) == len(parts):
-        return Source(lambda k: t.and_(*[p.more(k) for p in parts]), lambda k: [p.items(k) for p in parts], reduce(minimum, counts))
+        return Source(
+            lambda k: t.and_(*[p.more(k) for p in parts]),
+            lambda k: [p.items(k) for p in parts],
+            reduce(minimum, counts),
+        )
 
     # Unknown iterators run code between one part's item and the next's, so each item is taken as its turn comes.
     taken: list[Items] = []
@@ -112,9 +132,9 @@ def _zip(lower: Context, parts: list[Source]) -> Source:
 def _reversed(lower: Context, node: ast.expr) -> Source:
     is_range = isinstance(node, ast.Call) and lower.builtin(node.func) == "range"
     inner = source_of(lower, node) if is_range else source_of_value(lower, lower.expression(node))
-    if inner.count is None:
+    if inner.turns is None:
         return inner
-    count = lower.hold(inner.count)
+    count = lower.hold(inner.turns)
     last = lower.hold(inner.first + inner.step * (count - 1))
     if is_range and inner.step is t.ONE:
         return Source(lambda i: i >= inner.first, inner.items, count, last, -t.ONE, True)
@@ -140,7 +160,9 @@ def bind(lower: Context, target: ast.expr, items: Items) -> None:
 
 
 @contextmanager
-def walking(lower: Context, source: Source, site: ir.Site | None, done: str, target: ast.expr | None = None) -> Iterator[Items]:
+def walking(
+    lower: Context, source: Source, site: ir.Site | None, done: str, target: ast.expr | None = None
+) -> Iterator[Items]:
     """A loop whose body is emitted inside the `with`. It exits to `done` when the items run out."""
     named = target.elts[0] if isinstance(target, ast.Tuple) and target.elts else target
     shown = named.id if source.is_counter and isinstance(named, ast.Name) else "_position"
@@ -194,22 +216,28 @@ def each(lower: Context, node: ast.expr, consume: Callable[[Value], None]) -> So
 
     def clauses(remaining: list[ast.comprehension], source: Source) -> Source:
         clause = remaining[0]
-        with own_names(lower, node, clause.target), lower.block() as done:
-            with walking(lower, source, site, done, clause.target) as items, lower.block() as skipped:
-                bind(lower, clause.target, items)
-                for test in clause.ifs:
-                    lower.exit_if(t.not_(lower.truth(lower.expression(test))), skipped)
-                if remaining[1:]:
-                    clauses(remaining[1:], source_of(lower, remaining[1].iter))
-                else:
-                    consume(lower.expression(node.elt))
+        with (
+            own_names(lower, node, clause.target),
+            lower.block() as done,
+            walking(lower, source, site, done, clause.target) as items,
+            lower.block() as skipped,
+        ):
+            bind(lower, clause.target, items)
+            for test in clause.ifs:
+                lower.exit_if(t.not_(lower.truth(lower.expression(test))), skipped)
+            if remaining[1:]:
+                clauses(remaining[1:], source_of(lower, remaining[1].iter))
+            else:
+                consume(lower.expression(node.elt))
         return source
 
     return clauses(node.generators, source_of(lower, node.generators[0].iter))
 
 
 def as_generator(node: ast.expr) -> ast.expr:
-    return ast.copy_location(ast.GeneratorExp(node.elt, node.generators), node) if isinstance(node, ast.ListComp) else node
+    return (
+        ast.copy_location(ast.GeneratorExp(node.elt, node.generators), node) if isinstance(node, ast.ListComp) else node
+    )
 
 
 def collect(lower: Context, origin: ast.expr, node: ast.expr) -> Value:
@@ -226,12 +254,14 @@ def collect(lower: Context, origin: ast.expr, node: ast.expr) -> Value:
     clauses = node.generators if isinstance(node, ast.ListComp | ast.GeneratorExp) else []
     loops = [statement for statement in ir.walk(body) if isinstance(statement, ir.Loop)]
     inside = [s for s in ir.walk(loops[-1].body if len(loops) == 1 else body) if not ir.children(s)]
-    quiet = not has_effects([s for s in inside if not isinstance(s, ir.Assign) and getattr(s, "reference", None) is not result.term])
+    quiet = not has_effects(
+        [s for s in inside if not isinstance(s, ir.Assign) and getattr(s, "reference", None) is not result.term]
+    )
     quiet = quiet and not any(isinstance(part, ast.NamedExpr) for part in ast.walk(node))
-    fixed = source.count is not None and (quiet or not any(part.op == "load" for part in t.subterms(source.count)))
-    if fixed and source.count is not None and len(clauses) <= 1:
+    fixed = source.turns is not None and (quiet or not any(part.op == "load" for part in t.subterms(source.turns)))
+    if fixed and source.turns is not None and len(clauses) <= 1:
         size = lower.length(result)
-        lower.assume(size <= source.count if clauses and clauses[0].ifs else t.eq(size, source.count))
+        lower.assume(size <= source.turns if clauses and clauses[0].ifs else t.eq(size, source.turns))
     if quiet and isinstance(node, ast.ListComp) and result.type.element.kind == "list":
         _state_row_lengths(lower, node, result, count)
     return result
@@ -257,7 +287,11 @@ def _state_row_lengths(lower: Context, node: ast.ListComp, table: Value, k: Term
 
 def quantify(lower: Context, node: ast.expr, universal: bool) -> Value:
     """`all(...)` or `any(...)`: a quantifier if its test has no effects, and otherwise the loop that it is."""
-    known = _quantifier(lower, node, as_generator(node), universal) if is_walkable(node) else _over_items(lower, node, universal)
+    known = (
+        _quantifier(lower, node, as_generator(node), universal)
+        if is_walkable(node)
+        else _over_items(lower, node, universal)
+    )
     if known is not None:
         return Value(known, ty.BOOL)
     result = lower.variable(t.BOOL)
@@ -291,7 +325,7 @@ def _quantifier(lower: Context, original: ast.expr, node: ast.expr, universal: b
         clause = node.generators[0]
         source = source_of(lower, clause.iter)
         source = source if source.step is t.ONE else source.by_turns()
-        if source.count is None:
+        if source.turns is None:
             return None
         k = lower.variable()
         lower.quantifying += 1
@@ -304,7 +338,9 @@ def _quantifier(lower: Context, original: ast.expr, node: ast.expr, universal: b
         test = as_expression(body, holds) if holds is not None else None
         if test is None or holds is None or any(isinstance(part, ast.NamedExpr) for part in ast.walk(node)):
             return None
-        high = source.first + (source.count.args[1] if source.count.op == "ite" and source.count.args[2] is t.ZERO else source.count)
+        high = source.first + (
+            source.turns.args[1] if source.turns.op == "ite" and source.turns.args[2] is t.ZERO else source.turns
+        )
         if any(isinstance(statement, ir.Check | ir.Raise) for statement in ir.walk(body)):
             lower.assign(k, source.first)  # the checks inside are claims too, so walk the range for them
             with lower.block() as done, lower.loop(None):

@@ -21,15 +21,25 @@ _REWRITTEN = {"lower", "upper", "title", "casefold", "capitalize", "swapcase", "
               "ljust", "rjust", "center", "expandtabs"}  # fmt: skip
 
 
-def call(lower: Context, node: ast.Call, receiver: Value, name: str, args: list[Value], keywords: dict[str, Value]) -> Value | None:
+def call(
+    lower: Context, node: ast.Call, receiver: Value, name: str, args: list[Value], keywords: dict[str, Value]
+) -> Value | None:
     """None where the method is not modelled."""
     reason, operands = f"the call of {lower.brief(node.func)}", [receiver, *args, *keywords.values()]
     kind = receiver.type.kind
     if kind in ty.NUMBERS:
-        return _bounded(lower, lower.operation(reason, operands, ty.INT), 0) if name in ("bit_length", "bit_count") else None
+        return (
+            _bounded(lower, lower.operation(reason, operands, ty.INT), 0)
+            if name in ("bit_length", "bit_count")
+            else None
+        )
     if kind == "table":
         return _on_table(lower, reason, name, operands) if all(ty.is_immutable(v.type) for v in operands[1:]) else None
-    if kind in ty.MUTABLE_SEQUENCES and not keywords and (result := _changing(lower, node, lower.held(receiver), name, args)):
+    if (
+        kind in ty.MUTABLE_SEQUENCES
+        and not keywords
+        and (result := _changing(lower, node, lower.held(receiver), name, args))
+    ):
         return result
     if not all(ty.is_inert(value.type) for value in (operands if kind not in ("str", "char", "bytes") else ())):
         return None
@@ -42,7 +52,9 @@ def call(lower: Context, node: ast.Call, receiver: Value, name: str, args: list[
         known = wanted.type.kind in ty.SEQUENCES or wanted.type.kind in (*ty.NUMBERS, "none")
         width = lower.hold(lower.length(wanted)) if wanted.type.kind in ty.SEQUENCES else t.const(int(known))
         found = lower.operation(reason, operands, ty.INT)
-        lower.assume(((found.term >= 0) & (found.term + width <= size)) | (t.eq(found.term, -1) & name.endswith("find")))
+        lower.assume(
+            ((found.term >= 0) & (found.term + width <= size)) | (t.eq(found.term, -1) & name.endswith("find"))
+        )
         if name == "index" and kind == "list" and ty.layout(receiver.type.element) == ty.layout(args[0].type) == "int":
             lower.assume(t.eq(lower.raw_item(receiver, found.term), as_integer(args[0].term)))
         return found

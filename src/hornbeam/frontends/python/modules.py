@@ -116,7 +116,11 @@ class Module:
         annotation = self.scope.annotations.get(name)
         unsettled = name in self._assigned_as_global or name in self.project.index.rebound or self._is_dynamic
         if not bindings and not annotation:
-            return Foreign(f"builtins.{name}") if hasattr(builtins, name) and not unsettled and not self._last_star else None
+            return (
+                Foreign(f"builtins.{name}")
+                if hasattr(builtins, name) and not unsettled and not self._last_star
+                else None
+            )
         statement = self._statements.get(bindings[0], bindings[0]) if len(bindings) == 1 else None
         may_be_builtin = hasattr(builtins, name) and statement not in self.tree.body
         if statement is None or unsettled or may_be_builtin or getattr(statement, "lineno", 0) < self._last_star:
@@ -169,7 +173,9 @@ class Module:
             return None
         if isinstance(node, ast.Tuple):
             return Constant(tuple(values))
-        if type(node.op) in _FOLDED and all(type(value) is int and value.bit_length() < _MAX_CONSTANT for value in values):
+        if type(node.op) in _FOLDED and all(
+            type(value) is int and value.bit_length() < _MAX_CONSTANT for value in values
+        ):
             with suppress(ArithmeticError, ValueError):
                 if not isinstance(node.op, ast.Pow | ast.LShift) or 0 <= values[1] <= _MAX_CONSTANT:
                     return Constant(_FOLDED[type(node.op)](*values))

@@ -103,7 +103,9 @@ def compare(lower: Context, op: ast.cmpop, left: Value, right: Value) -> Value:
         return Value(result, ty.BOOL)
     culprit = left if not ty.is_inert(left.type) or right.type.kind in ty.NUMBERS else right
     is_bool = isinstance(op, ast.In) or _are_builtin(left, right)
-    return lower.operation(f"comparing a {ty.describe(culprit.type)}", [left, right], ty.BOOL if is_bool else ty.UNKNOWN)
+    return lower.operation(
+        f"comparing a {ty.describe(culprit.type)}", [left, right], ty.BOOL if is_bool else ty.UNKNOWN
+    )
 
 
 def _are_builtin(left: Value, right: Value) -> bool:
@@ -116,7 +118,13 @@ def _identical(left: Value, right: Value) -> Term | None:
     kinds = {left.type.kind, right.type.kind}
     if right.type == ty.NONE and left.type.kind not in ("unknown", "inert", "static"):
         boxes_anything = left.type.kind == "optional" and left.type.args[0] == ty.INERT
-        return None if boxes_anything else t.eq(left.term, NULL) if left.type.kind == "optional" else t.const(len(kinds) == 1)
+        return (
+            None
+            if boxes_anything
+            else t.eq(left.term, NULL)
+            if left.type.kind == "optional"
+            else t.const(len(kinds) == 1)
+        )
     return t.eq(left.term, right.term) if len(kinds) == 1 and kinds <= {"bool", "list", "bytearray", "object"} else None
 
 
@@ -134,7 +142,9 @@ def _ordered(lower: Context, op: ast.cmpop, left: Value, right: Value) -> Term |
 
 def _compare_as_floats(*values: Value) -> bool:
     """Python compares an integer with a float exactly, so only a small one may be converted first."""
-    return all(v.type == ty.FLOAT or (v.type == ty.INT and v.term.op == "const" and abs(v.term.value) < 2**53) for v in values)
+    return all(
+        v.type == ty.FLOAT or (v.type == ty.INT and v.term.op == "const" and abs(v.term.value) < 2**53) for v in values
+    )
 
 
 def equal(lower: Context, left: Value, right: Value) -> Term | None:
@@ -151,7 +161,11 @@ def equal(lower: Context, left: Value, right: Value) -> Term | None:
     if left.type == ty.NONE:
         return _identical(left, right)
     if kinds <= set(ty.NUMBERS) or kinds == {"char"}:
-        return t.eq(left.term, right.term) if left.type == right.type else t.eq(as_integer(left.term), as_integer(right.term))
+        return (
+            t.eq(left.term, right.term)
+            if left.type == right.type
+            else t.eq(as_integer(left.term), as_integer(right.term))
+        )
     if _compare_as_floats(left, right):
         return as_boolean(apply("float_equal", as_float(left), as_float(right)))
     if kinds == {"char", "str"}:
@@ -162,9 +176,15 @@ def equal(lower: Context, left: Value, right: Value) -> Term | None:
         known = [part for part in parts if part is not None]
         return t.and_(len(left.type.args) == len(right.type.args), *known) if len(known) == len(parts) else None
     alike = len(kinds) == 1 or kinds == {"bytes", "bytearray"}
-    if alike and kinds <= set(ty.SEQUENCES) and {left.type.element.kind, right.type.element.kind} <= {"int", "bool", "char", "never"}:
+    if (
+        alike
+        and kinds <= set(ty.SEQUENCES)
+        and {left.type.element.kind, right.type.element.kind} <= {"int", "bool", "char", "never"}
+    ):
         k, size = lower.variable(), lower.length(left)
-        return t.eq(size, lower.length(right)) & every(k, 0, size, t.eq(lower.raw_item(left, k), lower.raw_item(right, k)))
+        return t.eq(size, lower.length(right)) & every(
+            k, 0, size, t.eq(lower.raw_item(left, k), lower.raw_item(right, k))
+        )
     return None
 
 

@@ -74,7 +74,7 @@ def read(lower: Context, node: ast.Subscript, container: Value, index: Value) ->
     count = len(container.type.args)
     if container.type.kind == "tuple" and at.op == "const" and -count <= at.value < count:
         lower.check(node, "index", t.TRUE, errors.INDEX)
-        return lower.parts(container)[at.value]
+        return lower.parts(container)[int(at.value)]
     container = lower.as_sequence(container)
     position = checked_position(lower, node, lower.length(container), at)
     if lower.quantifying and position.op == "ite":  # keeps each index linear, so that instances can be matched
@@ -124,7 +124,13 @@ def splice(lower: Context, sequence: Value, start: Term, stop: Term, count: Term
 
     def value(k: Term) -> Term:
         later = lower.raw_item(sequence, k - count + stop - start)
-        inserted = later if count is t.ZERO else new(k - start) if stop is size else t.ite(k < start + count, new(k - start), later)
+        inserted = (
+            later
+            if count is t.ZERO
+            else new(k - start)
+            if stop is size
+            else t.ite(k < start + count, new(k - start), later)
+        )
         return t.ite(k < start, lower.raw_item(sequence, k), inserted)
 
     lower.refill(sequence, size + count + start - stop, value)
@@ -177,7 +183,9 @@ def read_slice(lower: Context, node: ast.Subscript, container: Value, bounds: li
     return lower.sequence(type_, size, lambda k: items(stop - 1 - k if backwards else start + step * k))
 
 
-def write_slice(lower: Context, node: ast.Subscript, container: Value, bounds: list[Value], value: Value | None) -> None:
+def write_slice(
+    lower: Context, node: ast.Subscript, container: Value, bounds: list[Value], value: Value | None
+) -> None:
     """With no value, the slice is deleted."""
     limits = slice_bounds(lower, container, bounds) if bounds[2].type == ty.NONE else None
     if limits and container.type.kind in ty.MUTABLE_SEQUENCES:
@@ -216,7 +224,9 @@ def binary(lower: Context, node: ast.BinOp | ast.AugAssign, left: Value, right: 
     type_ = lower.inferred_list(node, elements) if left.type.kind == "list" else left.type
     type_ = ty.variadic(ty.join_all(elements)) if type_.kind == "variadic" else type_
     first, second, middle = copied(lower, left, type_), copied(lower, right, type_), lower.length(left)
-    return lower.sequence(type_, middle + lower.length(right), lambda k: t.ite(k < middle, first(k), second(k - middle)))
+    return lower.sequence(
+        type_, middle + lower.length(right), lambda k: t.ite(k < middle, first(k), second(k - middle))
+    )
 
 
 def _repeated(lower: Context, node: ast.AST, sequence: Value, times: Term) -> Value:

@@ -28,7 +28,9 @@ class Signature:
         for decorator in node.decorator_list:
             names.append(name := module.foreign_name(callee_of(decorator)))
             condition = decorator.args[0] if isinstance(decorator, ast.Call) and decorator.args else None
-            switched = isinstance(decorator, ast.Call) and any(k.arg in ("enabled", "error", "exception") for k in decorator.keywords)
+            switched = isinstance(decorator, ast.Call) and any(
+                k.arg in ("enabled", "error", "exception") for k in decorator.keywords
+            )
             if name in _CONTRACTS and isinstance(condition, ast.Lambda) and not switched:
                 self.contracts.append((name, _CONTRACTS[name], condition))
             elif name not in _TRANSPARENT:
@@ -44,7 +46,9 @@ class Signature:
         if takes_self and declared.owner and not self.is_static and "builtins.classmethod" not in names:
             self.types[0] = object_type(declared.owner)
         positional = [*node.args.posonlyargs, *node.args.args]
-        self.defaults: dict[str, ast.expr] = dict(zip([p.arg for p in reversed(positional)], reversed(node.args.defaults), strict=False))
+        self.defaults: dict[str, ast.expr] = dict(
+            zip([p.arg for p in reversed(positional)], reversed(node.args.defaults), strict=False)
+        )
         self.defaults |= {p.arg: d for p, d in zip(node.args.kwonlyargs, node.args.kw_defaults, strict=True) if d}
         for position, parameter in enumerate(self.parameters):  # `limit: int = None` means what it always has
             if isinstance(default := self.defaults.get(parameter.arg), ast.Constant) and default.value is None:

@@ -39,7 +39,9 @@ def _statement(lower: Context, node: ast.stmt) -> None:
             pass
         case ast.Expr(value):
             lower.expression(value)
-        case ast.Assign([ast.Tuple(parts) as target], ast.Tuple(values)) if len(parts) == len(values) and not _starred(values):
+        case ast.Assign([ast.Tuple(parts) as target], ast.Tuple(values)) if len(parts) == len(values) and not _starred(
+            values
+        ):
             iteration.bind(lower, target, [lower.held(value) for value in lower.expressions(values)])
         case ast.Assign(places, value):
             result = lower.expression(value)
@@ -48,13 +50,17 @@ def _statement(lower: Context, node: ast.stmt) -> None:
                 targets.assign(lower, place, result)
         case ast.AnnAssign(place, annotation, ast.expr() as value):
             result, declared = lower.expression(value), type_of(lower.module, annotation)
-            targets.assign(lower, place, lower.convert(result, declared) if result.type.kind == declared.kind == "list" else result)
+            targets.assign(
+                lower, place, lower.convert(result, declared) if result.type.kind == declared.kind == "list" else result
+            )
         case ast.AugAssign():
             _augmented(lower, node)
         case ast.Assert():
             assertion(lower, node)
         case ast.If(test, then, otherwise):
-            _branch(lower, condition(lower, test), lambda: statements(lower, then), lambda: statements(lower, otherwise))
+            _branch(
+                lower, condition(lower, test), lambda: statements(lower, then), lambda: statements(lower, otherwise)
+            )
         case ast.While() | ast.For() | ast.AsyncFor():
             _loop(lower, node)
         case ast.Break() | ast.Continue():
@@ -191,7 +197,9 @@ def _pattern(lower: Context, subject: Value, pattern: ast.pattern) -> Term:
             return lower.truth(operators.compare(lower, ast.Eq(), subject, lower.expression(value)))
         case ast.MatchSingleton(value):
             return operators.compare(lower, ast.Is(), subject, lower.constant(value)).term
-        case ast.MatchOr(options) if all(isinstance(option, ast.MatchValue) for option in options) and ty.is_inert(subject.type):
+        case ast.MatchOr(options) if all(isinstance(option, ast.MatchValue) for option in options) and ty.is_inert(
+            subject.type
+        ):
             return t.or_(*[_pattern(lower, subject, option) for option in options])
         case ast.MatchAs(inner, name):
             fits = lower.hold(_pattern(lower, subject, inner)) if inner else t.TRUE

@@ -88,4 +88,13 @@ def _unpack(lower: Context, target: ast.Tuple | ast.List, value: Value) -> list[
         if value.type.kind in ty.SEQUENCES:
             lower.raise_if(~t.eq(lower.length(value), count), errors.VALUE)
             return [lower.held(lower.element(value, t.const(n))) for n in range(count)]
+    elif (value := lower.held(lower.as_sequence(value))).type.kind in ty.SEQUENCES:
+        star = next(n for n, part in enumerate(target.elts) if isinstance(part, ast.Starred))
+        size = lower.hold(lower.length(value))
+        lower.raise_if(size < count - 1, errors.VALUE)
+        type_ = lower.inferred_list(target, [value.type.element])
+        items = sequences.copied(lower, value, type_)
+        rest = lower.sequence(type_, size - (count - 1), lambda k: items(k + star))
+        places = [t.const(n) if n < star else size + (n - count) for n in range(count)]
+        return [rest if n == star else lower.held(lower.element(value, at)) for n, at in enumerate(places)]
     return [lower.operation(f"unpacking a {ty.describe(value.type)}", [value])] * count

@@ -78,12 +78,16 @@ class Values(Builder):
     def opaque(self, type_: Type, handed: Iterable[Value] = ()) -> Value:
         """A value that nothing is known of. Making it does nothing, so a run may go on."""
         target = self.variable(ty.sort_of(type_))
-        self.emit(ir.Unknown((target,), "a value of unknown type", self.line, tuple(v.term for v in handed), harmless=True))
+        self.emit(
+            ir.Unknown((target,), "a value of unknown type", self.line, tuple(v.term for v in handed), harmless=True)
+        )
         return Value(target, type_)
 
     def escape(self, value: Value, type_: Type = ty.UNKNOWN) -> Value:
         if value.type.kind in ("unknown", "inert") or (ty.is_immutable(value.type) and type_ == ty.UNKNOWN):
-            return Value(as_integer(value.term), type_) if value.type.kind in ("unknown", "inert") else self.opaque(type_)
+            return (
+                Value(as_integer(value.term), type_) if value.type.kind in ("unknown", "inert") else self.opaque(type_)
+            )
         self._forget_elements(value.type)
         self.on_escape(value)
         return self.opaque(type_, [value])

@@ -81,17 +81,32 @@ def spell_call(declared: Declared, shapes: Sequence[ir.Shape], inputs: Sequence[
             return _STAND_INS[kind]
         if shape.kind == "sequence":
             field, element = shape.parts[1]
-            return _sequence(kind, value.fields[field.name], [spell(item, element) for item in value.fields[field.name]])
+            return _sequence(
+                kind, value.fields[field.name], [spell(item, element) for item in value.fields[field.name]]
+            )
         if shape.kind != "record":
             return repr(bool(value) if kind == "bool" else value)
-        parts = {field.name[1:] if kind == "object" else field.name: spell(value.fields[field.name], part) for field, part in shape.parts}
-        return _sequence("variadic", [], list(parts.values())) if kind == "tuple" else _instance(declared, shape.label.info, parts)
+        parts = {
+            field.name[1:] if kind == "object" else field.name: spell(value.fields[field.name], part)
+            for field, part in shape.parts
+        }
+        return (
+            _sequence("variadic", [], list(parts.values()))
+            if kind == "tuple"
+            else _instance(declared, shape.label.info, parts)
+        )
 
     arguments = []
     try:
         for parameter, value, shape in zip(signature.parameters, inputs, shapes, strict=True):
             if parameter is not declared.node.args.kwarg:
-                prefix = "*" if parameter is declared.node.args.vararg else "" if parameter.arg in signature.positional else f"{parameter.arg}="
+                prefix = (
+                    "*"
+                    if parameter is declared.node.args.vararg
+                    else ""
+                    if parameter.arg in signature.positional
+                    else f"{parameter.arg}="
+                )
                 arguments.append(prefix + spell(value, shape))
     except _Unspellable:
         return None
@@ -121,7 +136,9 @@ def _sequence(kind: str, raw: list[Any], items: list[str]) -> str:
         length = len(list(run))
         # Repeating a list or an object would share it, which its separate copies are not.
         if length >= _LONG_RUN and not text.startswith(("[", "(lambda", "bytearray")) and not text.endswith(")"):
-            pieces += [literal(start, position)] * (start < position) + [f"{literal(position, position + 1)} * {length}"]
+            pieces += [literal(start, position)] * (start < position) + [
+                f"{literal(position, position + 1)} * {length}"
+            ]
             start = position + length
         position += length
     pieces += [literal(start, position)] * (start < position or not pieces)

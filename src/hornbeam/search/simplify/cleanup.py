@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Atom, Clause
-from hornbeam.logic.terms import BOOL, INT, Term
 from hornbeam.logic.linear import linear, normalize_all, solve_for
+from hornbeam.logic.terms import BOOL, INT, Term
 from hornbeam.search.trace import Trace, Use
 
 _MAX_PASSES = 40

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 
 from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Atom, Clause, Interpretation, Problem, Relation
+from hornbeam.logic.linear import normalize
 from hornbeam.logic.terms import Term
 from hornbeam.search.images import image, is_functional
-from hornbeam.logic.linear import normalize
 from hornbeam.search.simplify.cleanup import Derived, clean
 from hornbeam.search.simplify.reduction import Reduction
 from hornbeam.search.smt import Context
@@ -44,7 +44,9 @@ def inline(problem: Problem, context: Context) -> Reduction:
                 pending.remove(relation)
 
     def invariants_back(invariants: Interpretation) -> Interpretation:
-        found = {r: t.FALSE if r not in possible else invariants[r] if r in useful else t.TRUE for r in problem.relations}
+        found = {
+            r: t.FALSE if r not in possible else invariants[r] if r in useful else t.TRUE for r in problem.relations
+        }
         for relation, definitions, users in reversed(removed):
             if all(map(_is_forward, users)):
                 found[relation] = normalize(t.and_(*[_weakest(user, found) for user in users]))
@@ -82,12 +84,12 @@ class _Graph:
         clause = derived.clause
         if clause.constraint is not t.FALSE:
             self.clauses[clause] = derived
-            self.definitions[clause.head.relation if clause.head else None][clause] = None
+            self.definitions[clause.target][clause] = None
             for atom in clause.body:
                 self.users[atom.relation][clause] = None
 
     def _remove(self, clause: Clause) -> Derived:
-        del self.definitions[clause.head.relation if clause.head else None][clause]
+        del self.definitions[clause.target][clause]
         for atom in clause.body:
             self.users[atom.relation].pop(clause, None)
         return self.clauses.pop(clause)

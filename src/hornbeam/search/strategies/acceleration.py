@@ -5,9 +5,9 @@ from __future__ import annotations
 from hornbeam.kernel import TURN
 from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Atom, Clause, Relation
+from hornbeam.logic.linear import constant_of, is_comparison, linear, normalize_all
 from hornbeam.logic.terms import INT, Term
 from hornbeam.search.images import cubes, seen_from
-from hornbeam.logic.linear import constant_of, is_comparison, linear, normalize_all
 from hornbeam.search.mining import positive
 from hornbeam.search.paths import split
 from hornbeam.search.simplify.cleanup import Derived

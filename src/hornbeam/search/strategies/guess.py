@@ -7,9 +7,9 @@ from itertools import combinations, islice, permutations, product
 
 from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Relation
+from hornbeam.logic.linear import is_comparison, normalize, upper_bounds
 from hornbeam.logic.terms import Term
 from hornbeam.search.fitting import consistent, fitted_bounds
-from hornbeam.logic.linear import is_comparison, normalize, upper_bounds
 from hornbeam.search.mining import positive
 from hornbeam.search.task import Progress, Task
 

@@ -18,7 +18,7 @@ def run(task: Task) -> Progress:
         forms = [sign * name for name in relation.parameters if name.sort == t.INT for sign in (1, -1)]
         highest: dict[Term, int | None] = {}
         for clause in task.problem.clauses:
-            if clause.head and clause.head.relation is relation:
+            if clause.head and clause.target is relation:
                 with task.solver_for(clause) as solver:
                     for form in forms if solver.check() is not False else ():
                         if (before := highest.get(form, -(2**99))) is not None:

@@ -42,7 +42,7 @@ def _exclude_predecessors(task: Task) -> Progress:
     while layer:
         earlier: dict[Relation | None, Term] = {}
         for clause in task.problem.clauses:
-            target = clause.head and clause.head.relation
+            target = clause.target
             if clause.body and target in layer:
                 source = clause.body[0].relation
                 reaches = clause.constraint & (clause.head.instantiate(layer[target]) if clause.head else t.TRUE)

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 
 from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Relation
+from hornbeam.logic.linear import is_comparison, is_nonlinear, normalize
 from hornbeam.logic.terms import Term
 from hornbeam.search.abstraction import EVERYTHING, analyse
 from hornbeam.search.fitting import columns
-from hornbeam.logic.linear import is_comparison, is_nonlinear, normalize
 from hornbeam.search.mining import Formulas, atoms_of, positive
 from hornbeam.search.structure import is_self_loop
 from hornbeam.search.task import Progress, Task

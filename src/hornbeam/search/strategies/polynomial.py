@@ -10,15 +10,15 @@ from math import comb, gcd, prod
 from hornbeam.certify.ideals import monomial_quotient
 from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Relation
+from hornbeam.logic.linear import is_nonlinear, linear, upper_bounds
 from hornbeam.logic.polynomials import Monomial
 from hornbeam.logic.terms import INT, Term
 from hornbeam.search.compiled import compiled
-from hornbeam.search.paths import local_variables
-from hornbeam.search.structure import is_self_loop
 from hornbeam.search.domains import Equalities
 from hornbeam.search.fitting import columns, consistent, fitted_bounds
-from hornbeam.logic.linear import is_nonlinear, linear, upper_bounds
 from hornbeam.search.mining import positive, size
+from hornbeam.search.paths import local_variables
+from hornbeam.search.structure import is_self_loop
 from hornbeam.search.task import PASS, Progress, State, Task
 
 MAX_DEGREE = 7  # the sum of sixth powers
@@ -72,7 +72,9 @@ def _values(monomials: list[Monomial], state: State) -> list[int]:
 
 def _conserved(task: Task, relation: Relation) -> Iterator[Term]:
     """A quadratic that no turn changes keeps whatever bound it has on entry."""
-    turns = [path.clause for path in task.paths if is_self_loop(path.clause) and path.clause.body[0].relation is relation]
+    turns = [
+        path.clause for path in task.paths if is_self_loop(path.clause) and path.clause.body[0].relation is relation
+    ]
     if not turns or set(relation.sorts) != {INT} or len(relation.sorts) > 6 or any(map(local_variables, turns)):
         return
     monomials = [m for d in (1, 2) for m in combinations_with_replacement(range(len(relation.sorts)), d)]
@@ -82,7 +84,9 @@ def _conserved(task: Task, relation: Relation) -> Iterator[Term]:
         step = compiled(turn.body[0].args, turn.head.args)
         for _ in range(2 * len(monomials)):
             state = tuple(task.random.randint(-30, 30) for _ in relation.sorts)
-            rows.append([b - a for a, b in zip(_values(monomials, state), _values(monomials, step(*state)), strict=True)])
+            rows.append(
+                [b - a for a, b in zip(_values(monomials, state), _values(monomials, step(*state)), strict=True)]
+            )
     found = [form for form in _null_space(task, relation.parameters, monomials, rows) if len(linear(form)) > 1]
     yield from fitted_bounds(task, relation, [sign * form for form in found for sign in (1, -1)], 16)
 
@@ -113,14 +117,21 @@ def _inequalities(task: Task, relation: Relation) -> list[Term]:
     names = [parameter for parameter in relation.parameters if parameter.sort == INT][:8]
     atoms = [atom for atom in task.mined.atoms[relation] if any(map(is_nonlinear, t.subterms(atom)))]
     gaps = [gap for atom in atoms for gap in upper_bounds(positive(atom))[:1]][:6]
-    forms = list(gaps)
+    forms = [
+        *gaps,
+        *(gap for goal in task.mined.goals[relation] for part in t.conjuncts(goal) for gap in upper_bounds(part)),
+    ]
     for gap in gaps:
         inside = [name for name in names if name in t.free_variables(gap)]
-        forms += [t.substitute(gap, {old: new}) for old in inside for name in names for new in (name, name - 1, name + 1)]
+        forms += [
+            t.substitute(gap, {old: new}) for old in inside for name in names for new in (name, name - 1, name + 1)
+        ]
         forms += [gap + sign * name for name in names for sign in (1, -1)]
     products = dict.fromkeys(part for gap in gaps for part in linear(gap) if is_nonlinear(part))
     products |= dict.fromkeys(name * name for name in names)
     forms += [product - name for product in products for name in names]
-    varying = [form for form, values in zip(forms, columns(task, relation, forms), strict=True) if len(set(values)) != 1]
+    varying = [
+        form for form, values in zip(forms, columns(task, relation, forms), strict=True) if len(set(values)) != 1
+    ]
     equations = consistent(task, relation, [t.eq(form, 0) for form in forms])
     return equations[:2] + fitted_bounds(task, relation, [sign * form for form in varying for sign in (1, -1)])[:24]

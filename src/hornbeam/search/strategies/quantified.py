@@ -6,10 +6,10 @@ from itertools import combinations
 
 from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Relation
+from hornbeam.logic.linear import normalize
 from hornbeam.logic.terms import Term
 from hornbeam.search.compiled import compiled
 from hornbeam.search.elements import Elements
-from hornbeam.logic.linear import normalize
 from hornbeam.search.mining import INDEX
 from hornbeam.search.task import PASS, Progress, Task
 
@@ -39,7 +39,9 @@ def _array_equations(relation: Relation) -> list[Term]:
     return [t.eq(a, b) for a, b in combinations(relation.parameters, 2) if a.sort == b.sort and t.is_array(a.sort)]
 
 
-def _ranged(task: Task, relation: Relation, properties: list[Term], ranges: list[tuple[Term, Term]], wide: bool) -> list[Term]:
+def _ranged(
+    task: Task, relation: Relation, properties: list[Term], ranges: list[tuple[Term, Term]], wide: bool
+) -> list[Term]:
     """Each property over ranges in which no known state breaks it; if `wide`, over the widest such ranges."""
     samples = list(task.samples[relation])
     holds = compiled([*relation.parameters, INDEX], properties)
@@ -56,9 +58,11 @@ def _ranged(task: Task, relation: Relation, properties: list[Term], ranges: list
             onwards[end] |= (2**_WINDOW - 2 ** min(max(at + 1, 0), _WINDOW)) << (number * _WINDOW)
     spans = [(onwards[low] & ~onwards[high], low, high) for low, high in ranges]
     if wide and len(samples) > 8:
-        spans = sorted({span[0]: span for span in reversed(spans) if span[0]}.values(), key=lambda span: -span[0].bit_count())
+        spans = sorted(
+            {span[0]: span for span in reversed(spans) if span[0]}.values(), key=lambda span: -span[0].bit_count()
+        )
     task.budget.spend(len(spans) * len(properties) // 4)
-    ranked = []
+    ranked: list[tuple[int, int, Term, Term, Term]] = []
     for position, (body, fails) in enumerate(zip(properties, failing, strict=True)):
         chosen: list[int] = []
         for span, low, high in spans:
@@ -67,4 +71,6 @@ def _ranged(task: Task, relation: Relation, properties: list[Term], ranges: list
                 ranked.append(((1 + len(chosen)) * (2 + position), len(ranked), body, low, high))
                 chosen.append(span)
     best = sorted(ranked, key=lambda item: item[:2])[:_MAX_OFFERED]
-    return [t.forall([INDEX], normalize(t.implies((low <= INDEX) & (high > INDEX), body))) for _, _, body, low, high in best]
+    return [
+        t.forall([INDEX], normalize(t.implies((low <= INDEX) & (high > INDEX), body))) for _, _, body, low, high in best
+    ]

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Clause
+from hornbeam.logic.linear import constant_of
 from hornbeam.logic.terms import Term
 from hornbeam.search.counters import Counters, loops
-from hornbeam.logic.linear import constant_of
 from hornbeam.search.task import Progress, Task
 
 MAX_TURNS = 16
