@@ -17,6 +17,7 @@ PRELUDE = """\
 from dataclasses import dataclass
 
 level: int = 2
+overrun = False
 
 
 @dataclass
@@ -154,7 +155,14 @@ class Writer:
             "for c, d in zip({seq}, {seq}):", "for {name} in reversed({seq}):", "for {name} in range(0, {atom}, 2):",
         )  # fmt: skip
         step = [f"    {self.pick('{name} += 1')}"] * (kind == "while")
-        return [header, *step, *inner(True), *(["else:", *inner()] if self.random.random() < 0.15 else [])]
+        # Raising from a trace function ends the tracing, and a `finally` could then loop for ever.
+        return [
+            header,
+            "    if overrun: raise SystemExit",
+            *step,
+            *inner(True),
+            *(["else:", *inner()] if self.random.random() < 0.15 else []),
+        ]
 
     def function(self, name, size):
         opening = [f"assert {self.pick('len(xs) > 1', 'a >= 0', '0 <= b < len(ys)', 'len(xs) == len(ys)', 'a < b')}"]
@@ -194,6 +202,7 @@ def failures(code, call, **extra):
             for v in [*frame.f_locals.values(), getattr(frame.f_locals.get("box"), "items", 0)]
         )
         if steps > call.steps or (too_big and call.steps < 10**4):
+            frame.f_globals["overrun"] = True
             raise Overrun
         if event == "exception" and arg[1] not in seen:
             seen.append(arg[1])
@@ -206,7 +215,7 @@ def failures(code, call, **extra):
     sys.settrace(trace)
     try:
         call(scope)
-    except Overrun:
+    except (Overrun, SystemExit):
         return positions, None
     except Exception as error:
         return positions, error

@@ -86,6 +86,7 @@ def prove(
     budget: int | None = None,
     locked: bool = False,
     explain: bool = False,
+    optimization: str = "",
     proofs: str | os.PathLike[str] | None = None,
     proposers: Sequence[str] | bool = False,
     propose_timeout: float | None = None,
@@ -93,7 +94,7 @@ def prove(
     progress: Callable[[int, int], None] | None = None,
 ) -> Report:
     """Prove files and folders, reading and writing the proofs file. `proposers=True` asks the manifest's."""
-    from hornbeam.settings import ManifestError, find_manifest
+    from hornbeam.settings import ManifestError, find_manifest, parse_switches
     from hornbeam.sources import Frontends, files_in
     from hornbeam.verify.claims import DEFAULT_BUDGET, Report, Settings, Trouble
     from hornbeam.verify.run import prove_files
@@ -107,7 +108,8 @@ def prove(
         return Report(errors=[Trouble(str(error.path), 1, error.message)])
     except OSError as error:
         return Report(errors=[Trouble(str(error.filename), 1, f"cannot read it: {error.strerror}")])
-    frontends = Frontends(list({file.resolve(): file for file in files}.values()), jobs)
+    switches = {**manifest.switches, **parse_switches(optimization)}
+    frontends = Frontends(list({file.resolve(): file for file in files}.values()), switches, jobs)
     propose = None
     if proposers and not locked:
         from hornbeam.proposers.host import DEFAULT_PATIENCE, Host

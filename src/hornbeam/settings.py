@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+OPTIMIZATIONS = ("remove-bounds-checks", "remove-overflow-checks", "prove-through-loops")
 _NAMES = ("hornbeam.toml", "nikaia.toml", "pyproject.toml")
 
 
@@ -19,6 +20,19 @@ class Manifest(NamedTuple):
     folder: Path
     proposers: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    switches: Mapping[str, bool] = {}
+    """The build's optimizations, and `user-parallelism`."""
+
+
+def parse_switches(text: str) -> dict[str, bool]:
+    """`name:on,name:off`, of which the last mention wins."""
+    pairs = [part.strip().partition(":") for part in text.split(",") if part.strip()]
+    for name, _, state in pairs:
+        if name not in OPTIMIZATIONS or state not in ("on", "off"):
+            raise ValueError(
+                f"`{name}:{state}` is not NAME:on or NAME:off, with NAME one of {', '.join(OPTIMIZATIONS)}"
+            )
+    return {name: state == "on" for name, _, state in pairs}
 
 
 def find_manifest(paths: Iterable[Path]) -> Manifest:
@@ -39,16 +53,24 @@ def _read(path: Path) -> Manifest:
     except (OSError, ValueError, RecursionError) as error:
         raise ManifestError(path, str(error)) from None
 
-    def setting(*keys: str) -> tuple[str, ...]:
+    def setting(default: Any, *keys: str) -> Any:
         value: Any = data
         for key in ("tool", "hornbeam", *keys) if path.name == "pyproject.toml" else keys:
             if not isinstance(value, dict):
                 raise ManifestError(path, f"the setting that holds `{key}` must be a table")
             if key not in value:
-                return ()
+                return default
             value = value[key]
-        if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
-            raise ManifestError(path, f"`{'.'.join(keys)}` must be a list of strings")
-        return tuple(value)
+        if type(value) is not type(default) or not all(isinstance(item, str) for item in value):
+            raise ManifestError(
+                path, f"`{'.'.join(keys)}` must be a {'string' if default == '' else 'list of strings'}"
+            )
+        return value
 
-    return Manifest(path.parent, setting("prove", "proposers"), setting("prove", "exclude") + setting("exclude"))
+    try:
+        switches = parse_switches(setting("", "build", "optimization"))
+    except ValueError as error:
+        raise ManifestError(path, str(error)) from None
+    switches["user-parallelism"] = setting("", "build", "user-parallelism") == "yes"
+    exclude = (*setting([], "prove", "exclude"), *setting([], "exclude"))
+    return Manifest(path.parent, tuple(setting([], "prove", "proposers")), exclude, switches)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from hornbeam.settings import Manifest
 from hornbeam.verify.run import Source
 from hornbeam.verify.workers import run_all
 
-SUFFIXES = (".py",)
+SUFFIXES = (".py", ".nika")
 
 
 def _patterns(lines: Sequence[str]) -> Any:
@@ -66,15 +66,26 @@ def files_in(folder: Path, manifest: Manifest) -> Iterator[Path]:
 class Frontends:
     """Opens the files of one run, which can see one another."""
 
-    def __init__(self, paths: Sequence[Path], processes: int = 1) -> None:
-        facts = dict(run_all(python.scan, paths, processes, lambda path: FileFacts()))
-        self.sources = [Source(path, facts[path].functions) for path in paths]
-        self._project = python.Project(python.Index((path, facts[path]) for path in paths))
+    def __init__(self, paths: Sequence[Path], switches: Mapping[str, bool], processes: int = 1) -> None:
+        modules = [path for path in paths if path.suffix == ".py"]
+        facts = dict(run_all(python.scan, modules, processes, lambda path: FileFacts()))
+        mode = "through-loops" if switches.get("prove-through-loops") else "default"
+        self.sources = [
+            Source(path, facts[path].functions) if path in facts else Source(path, 1, mode) for path in paths
+        ]
+        self._project = python.Project(python.Index((path, facts[path]) for path in modules))
+        self._switches = switches
 
     def __getstate__(self) -> dict[str, object]:
-        return {"_project": python.Project(self._project.index)}
+        return {"_project": python.Project(self._project.index), "_switches": self._switches}
 
     def __call__(self, path: Path) -> ir.Program:
+        if path.suffix == ".nika":
+            from hornbeam.frontends.nikaia import NikaiaProgram
+
+            return NikaiaProgram(path, self._switches)
         if path.suffix not in SUFFIXES and path.exists():
-            raise ir.SourceError(f"Hornbeam reads {', '.join(SUFFIXES)} files; for Horn clauses use `hornbeam solve`")
+            raise ir.SourceError(
+                f"Hornbeam reads {' and '.join(SUFFIXES)} files; for Horn clauses use `hornbeam solve`"
+            )
         return python.PythonProgram(path, self._project)

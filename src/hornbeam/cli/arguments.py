@@ -35,6 +35,16 @@ def _seconds(text: str) -> float:
     return float(text)
 
 
+def _optimization(text: str) -> str:
+    from hornbeam.settings import parse_switches
+
+    try:
+        parse_switches(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return text
+
+
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -73,6 +83,19 @@ def build_parser() -> argparse.ArgumentParser:
     prove.add_argument("--budget", type=_count, metavar="N", help="work for each question, in counted units")
     prove.add_argument("--format", choices=("text", "json"), default="text")
     _search_options(prove)
+
+    explain = command("explain", "programs.explain", "show what the prover knows at each step")
+    explain.add_argument("file", metavar="FILE[:FUNCTION]")
+    explain.add_argument("--horn", action="store_true", help="print the Horn problems instead")
+    explain.add_argument("--ir", action="store_true", help="print the IR instead")
+    explain.add_argument("--strategies", type=_strategies, metavar="A,B|none", help="use only these strategies")
+    for added in (prove, explain):
+        added.add_argument("--optimization", type=_optimization, default="", metavar="LIST", help="as in [build]")
+
+    run = command("run", "programs.run", "execute a Nikaia program on the interpreter")
+    run.add_argument("file", metavar="FILE")
+    run.add_argument("arguments", nargs="*", metavar="ARG", help="the parameters of main")
+    run.add_argument("--call", metavar="'f(1, 2)'", help="print the value of this expression instead")
 
     solve = command("solve", "horn.solve", "decide Horn clauses in SMT-LIB")
     solve.add_argument("file", metavar="FILE", help="- for standard input")

@@ -45,6 +45,7 @@ def prove(options: Namespace) -> int:
             budget=options.budget,
             locked=options.locked,
             explain=options.explain,
+            optimization=options.optimization,
             proofs=options.proofs,
             proposers=[command for command in options.propose or () if command] or bool(options.propose),
             propose_timeout=options.propose_timeout,

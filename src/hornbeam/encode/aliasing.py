@@ -52,6 +52,10 @@ class Aliasing:
             if held := self.sites(statement.value):
                 for owner in _members(self.owners(statement.reference)):
                     self._flow(self._contents, (owner, statement.field.name), held)
+        elif isinstance(statement, ir.Raise):
+            self._expose(self.sites(statement.code))
+        elif isinstance(statement, ir.Try):
+            self._flow(self._variables, statement.code, self.exposed)
         elif isinstance(statement, ir.Unknown):
             for term in statement.handed:
                 self._expose(self.sites(term))

@@ -162,6 +162,9 @@ class Execution:
             self._knowing(state, t.not_(strikes), decision=True)
         return state
 
+    def _show(self, show: ir.Show, state: State) -> State:
+        return state
+
     def _mark(self, mark: ir.Mark, state: State) -> State:
         return state
 
@@ -177,14 +180,15 @@ class Execution:
 
     def _check(self, check: ir.Check, state: State) -> State | None:
         condition = self.term(check.condition, state)
+        caught = bool(self._handlers) and check.error != ir.ABORT
         if check.site and not check.precondition:
-            self._oblige(
-                check.site, Obligation(condition, state.facts, state.origin, bool(self._handlers), self.symbols.now)
-            )
+            self._oblige(check.site, Obligation(condition, state.facts, state.origin, caught, self.symbols.now))
         if not check.enforced and not (check.precondition and self._trusting):
             return state
-        self._throw(state, t.not_(condition), t.const(check.error))
-        after = self._knowing(state, condition, decision=bool(self._handlers), site=check.site)
+        self._throw(state, t.not_(condition) & caught, t.const(check.error))
+        after = self._knowing(
+            state, condition, decision=caught or (condition is t.FALSE and not check.site), site=check.site
+        )
         self._know_order(check.condition, state)
         if check.precondition:
             self.admitted = state.facts
@@ -234,11 +238,13 @@ class Execution:
         self.cuts[head] = cut
         self.cut_of |= dict.fromkeys(cut.variables, cut)
         cut.values = state.values | {variable: symbol for symbol, variable in cut.variables.items()}
-        turn = State(dict(cut.values), head, state.facts, cut)
+        self._begin_turn(cut)
+
+    def _begin_turn(self, cut: Cut) -> None:
+        turn = State(dict(cut.values), cut.heap, cut.entry.facts, cut)
         self.symbols.now += 1
-        cut.hints = [self.term(hint, turn) for hint in loop.hints]
         self._loop_depth += 1
-        cut.turn = self._run(loop.body, self._may_throw(turn, stray=True))
+        cut.turn = self._run(cut.loop.body, self._may_throw(turn, stray=True))
         self._loop_depth -= 1
         cut.end = self.symbols.now
 

@@ -49,7 +49,6 @@ class Cut:
     heap: Head
     variables: dict[Term, Term]
     values: dict[Term, Term] = field(default_factory=dict)
-    hints: list[Term] = field(default_factory=list)
     turn: State | None = None
     """The state on coming back, if any path does."""
     end: int = 0

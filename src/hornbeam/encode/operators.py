@@ -61,7 +61,8 @@ class Operators:
 
         def axioms(q: Term) -> list[Term]:
             sign = implies(a >= 0, (q >= 0) & (q <= a)) & implies(a < 0, (q < 0) & (q >= a)) & t.eq(a >= b, q >= 1)
-            return [implies(b > 0, sign), t.eq(b, 0) | t.eq(a, q * b + self._remainder(a, b, q))]
+            exact = t.ite(b > 0, t.div(a, b), t.ite(b < 0, t.div(-a, -b), 0))
+            return [implies(b > 0, sign), t.eq(q, exact), t.eq(a, q * b + self._remainder(a, b, q))]
 
         return self._result("floor_div", (a, b), axioms)
 
@@ -71,7 +72,7 @@ class Operators:
             positive = (
                 (r >= 0) & (r < b) & implies(a >= 0, r <= a) & near & implies((a < 0) & (a >= -b), t.eq(r, a + b))
             )
-            return [implies(b > 0, positive), implies(b < 0, (r <= 0) & (r > b)), t.eq(b, 0) | t.eq(a, q * b + r)]
+            return [implies(b > 0, positive), implies(b < 0, (r <= 0) & (r > b)), t.eq(a, q * b + r)]
 
         return self._result("floor_mod", (a, b), axioms)
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from hornbeam.ir import program as ir
-from hornbeam.ir.expressions import GLOBALS, OPERATORS, TooBig
+from hornbeam.ir.expressions import GLOBALS, OPERATORS, TooBig, display_name
 from hornbeam.logic.evaluation import OPERATIONS
-from hornbeam.logic.terms import BOOL, Term
+from hornbeam.logic.terms import BOOL, TRUE, Term, free_variables, substitute
 
 Frame: TypeAlias = dict[Term, Any]
 _Code: TypeAlias = Callable[[Frame], Any]
@@ -26,6 +26,9 @@ class Failure(Exception):
     def __init__(self, code: int, site: ir.Site | None = None, precondition: bool = False) -> None:
         self.code, self.site, self.precondition = code, site, precondition
         self.values: Frame = {}
+        self.condition = TRUE
+        self.names: dict[Term, Term] = {}
+        """What the temporaries in the condition were copied from."""
         self.calls: list[ir.Call] = []
         """The calls under way, innermost first."""
 
@@ -39,10 +42,19 @@ class _Poison:
     __eq__ = __ne__ = __bool__ = __hash__ = _refuse
 
 
+class _Shown(NamedTuple):
+    value: Any
+    heap: list[dict[str, Any]]
+
+    def __format__(self, kind: str) -> str:
+        return bytes(self.heap[self.value]["bytes"]).decode(errors="replace") if kind else str(self.value).lower()
+
+
 class Outcome(NamedTuple):
     failure: Failure | None
     result: Any
-    stuck: bool
+    stuck: str
+    """Why the run could not go on, if it could not."""
     steps: int
 
 
@@ -54,7 +66,9 @@ class Interpreter:
         self._compiled: dict[ir.Function, _Code] = {}
         self.heap: list[dict[str, Any]] = []
         self.on_loop_head: Callable[[ir.Loop, Frame], None] | None = None
-        self.reached: set[ir.Site | None] = set()
+        self.output: Callable[[str, bool], None] | None = None
+        self.max_depth = _MAX_DEPTH
+        self._copies: dict[Term, Term] = {}
         self._steps = 0
         self._depth = 0
 
@@ -66,10 +80,15 @@ class Interpreter:
         try:
             result = self._call(function, [self._allocate(value, copies) for value in inputs])
         except Failure as failure:
-            return Outcome(failure, None, False, steps - self._steps)
-        except (Stuck, ArithmeticError, LookupError, TypeError, RecursionError):
-            return Outcome(None, None, True, steps - self._steps)
-        return Outcome(None, result, False, steps - self._steps)
+            return Outcome(failure, None, "", steps - self._steps)
+        except (Stuck, ArithmeticError, LookupError, TypeError, RecursionError) as error:
+            return Outcome(
+                None,
+                None,
+                str(error) if isinstance(error, Stuck) and error.args else "the run could not go on",
+                steps - self._steps,
+            )
+        return Outcome(None, result, "", steps - self._steps)
 
     def _allocate(self, value: Any, copies: dict[ir.Object, int]) -> Any:
         if isinstance(value, list):
@@ -85,6 +104,7 @@ class Interpreter:
 
     def _call(self, function: ir.Function, arguments: list[Any]) -> Any:
         if function not in self._compiled:
+            self._copies = {}
             self._compiled[function] = self._body([*function.requires, *function.body])
         frame = dict(zip(function.parameters, arguments, strict=True))
         self._compiled[function](frame)
@@ -113,6 +133,8 @@ class Interpreter:
         match statement:
             case ir.Assign(target, value):
                 compute = self.expression(value)
+                if not display_name(target) and value.op in ("var", "load"):
+                    self._copies[target] = substitute(value, {v: self._copies.get(v, v) for v in free_variables(value)})
                 return lambda frame: frame.__setitem__(target, compute(frame))
             case ir.If(condition, then, otherwise):
                 test, yes, no = self.expression(condition), self._body(then), self._body(otherwise)
@@ -129,14 +151,13 @@ class Interpreter:
         return method(statement) if not isinstance(statement, ir.Call) else self._call_statement(statement)
 
     def _check(self, check: ir.Check) -> _Code:
-        test = self.expression(check.condition)
+        test, names = self.expression(check.condition), self._copies
 
         def run(frame: Frame) -> None:
-            self.reached.add(check.site)
             # An unenforced claim stops nothing, unless it is one of the function under test.
             if not test(frame) and (check.enforced or self._depth <= check.precondition):
-                failure = Failure(check.error if check.enforced else -1, check.site, check.precondition)
-                failure.values = frame
+                failure = Failure(check.error if check.enforced else ir.ABORT, check.site, check.precondition)
+                failure.values, failure.condition, failure.names = frame, check.condition, names
                 raise failure
 
         return run
@@ -194,7 +215,7 @@ class Interpreter:
         arguments = [self.expression(argument) for argument in call.arguments]
 
         def run(frame: Frame) -> None:
-            self._tick(3 if self._depth < _MAX_DEPTH else 1 << 62)
+            self._tick(3 if self._depth < self.max_depth else 1 << 62)
             values = [argument(frame) for argument in arguments]
             self._depth += 1
             try:
@@ -202,7 +223,7 @@ class Interpreter:
             except Failure as failure:
                 if failure.precondition and failure.site:  # the fault is the caller's
                     failure.site, failure.precondition = call.site.requiring(failure.site), False
-                    failure.values = frame
+                    failure.condition = TRUE
                 else:
                     failure.calls.append(call)
                 raise
@@ -213,10 +234,21 @@ class Interpreter:
 
         return run
 
+    def _show(self, show: ir.Show) -> _Code:
+        values = [self.expression(value) for value in show.values]
+
+        def run(frame: Frame) -> None:
+            if self.output:
+                self.output(
+                    show.template.format(*[_Shown(value(frame), self.heap) for value in values]), show.to_errors
+                )
+
+        return run
+
     def _unknown(self, unknown: ir.Unknown) -> _Code:
         def run(frame: Frame) -> None:
             if not unknown.harmless:
-                raise Stuck
+                raise Stuck(f"line {unknown.line}: {unknown.reason} cannot be run")
             frame.update(dict.fromkeys(unknown.targets, _Poison()))
 
         return run
@@ -228,7 +260,7 @@ class Interpreter:
             try:
                 return body(frame)
             except Failure as failure:
-                if failure.code < 0:
+                if failure.code == ir.ABORT:
                     raise
                 frame[statement.code] = _Caught(failure)
             return handler(frame)

@@ -72,6 +72,8 @@ def _heading(statement: ir.Statement, say: Notation) -> str:
             return f"{targets}unknown  ; {reason}"
         case ir.Raise(code):
             return f"raise {say(code)}"
+        case ir.Show(template, values):
+            return f"show {template!r}" + "".join(f", {say(value)}" for value in values)
         case ir.New():
             return targets + "new"
     return type(statement).__name__.lower()

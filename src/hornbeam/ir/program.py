@@ -11,6 +11,8 @@ from hornbeam.logic.terms import Term
 
 WRITTEN_KINDS = ("assert", "requires", "ensures", "invariant")
 RETURN = "return"
+ABORT = -1
+"""The error of a check that no handler can catch."""
 
 
 class Site(NamedTuple):
@@ -82,8 +84,6 @@ class Loop:
 
     body: Body
     site: Site | None
-    hints: tuple[Term, ...] = ()
-    """Written invariants, as candidates."""
 
 
 @dataclass(slots=True, eq=False)
@@ -161,6 +161,15 @@ class Raise:
 
 
 @dataclass(slots=True, eq=False)
+class Show:
+    """Output. Each `{}` takes a number or a Boolean, and each `{:text}` a sequence with the field `bytes`."""
+
+    template: str
+    values: tuple[Term, ...]
+    to_errors: bool = False
+
+
+@dataclass(slots=True, eq=False)
 class Mark:
     """The start of a source statement."""
 
@@ -183,6 +192,7 @@ Statement: TypeAlias = (
     | Unknown
     | Try
     | Raise
+    | Show
     | Mark
 )
 Body: TypeAlias = list[Statement]
@@ -228,6 +238,12 @@ class Function:
     """Source text that calls the function on these inputs. Without it, nothing here is refuted."""
     private: bool = False
     """Every call of it is a `Call` in its own file."""
+    never_assigned: tuple[str, ...] = ()
+    """Locals that are declared, and that no statement gives a value."""
+    infers_preconditions: bool = False
+    """Whether an unproved `assert` before any loop, if it is a condition on the parameters alone, is one."""
+    kept_from_loops: tuple[str, ...] = ()
+    """The kinds of claim that are asked through a loop only as far as its counters go."""
 
 
 class Program(Protocol):
@@ -235,6 +251,10 @@ class Program(Protocol):
 
     def keys(self) -> Sequence[str]:
         """The file's own functions."""
+
+    @property
+    def tests(self) -> Sequence[str]:
+        """Functions without parameters that may be run for the states they reach."""
 
     def function(self, key: str) -> Function:
         """Also those of other files that a `Call` names."""

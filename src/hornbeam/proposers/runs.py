@@ -4,18 +4,13 @@ from __future__ import annotations
 
 import json
 import re
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from hornbeam.logic import Atom, Clause, Problem, Relation, and_
+from hornbeam.logic import and_
 from hornbeam.logic import terms as t
 from hornbeam.proposers.protocol import Request
-from hornbeam.search import Budget
-from hornbeam.search.abstraction import fitted
-from hornbeam.search.smt import Context
-from hornbeam.search.strategies.polynomial import equalities
-from hornbeam.search.task import Task
+from hornbeam.search.observations import fit_states
 
 
 def read_recording(path: Path) -> list[dict[str, Any]]:
@@ -42,11 +37,5 @@ def propose(request: Request, recording: list[dict[str, Any]]) -> list[str]:
 def _fit(request: Request, states: list[dict[str, int]]) -> list[str]:
     pairs = zip(request.arguments, request.relation.parameters, strict=True)
     known = {name: p for name, p in pairs if p.sort == t.INT and states and all(name in state for state in states)}
-    if not known:
-        return []
-    seen = Relation("seen", [t.INT] * len(known))
-    with closing(Context(Budget())) as context:
-        task = Task(Problem([Clause((), t.TRUE, seen(*seen.parameters))]), context)
-        task.samples[seen] = dict.fromkeys(tuple(int(state[name]) for name in known) for state in states)
-        lemmas = [*fitted(task, seen), *(x for degree in (2, 3, 4) for x in equalities(task, seen, degree))]
-    return request.candidates({request.relation: Atom(seen, known.values()).instantiate(and_(*lemmas))})
+    lemmas = fit_states([{parameter: int(state[name]) for name, parameter in known.items()} for state in states])
+    return request.candidates({request.relation: and_(*lemmas)})

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from hornbeam import kernel
 from hornbeam.encode.clauses import Question
+from hornbeam.encode.symbols import is_rich
 from hornbeam.ir import program as ir
 from hornbeam.logic import BOOL, InputError, Problem, Relation, parse_term, problem_text
 from hornbeam.logic import terms as t
@@ -76,6 +77,8 @@ class Answers:
         self.searched = False
         self.proposals: list[tuple[str, str]] = []
         """Candidates as SMT-LIB text over the names, each with its proposer."""
+        self.observed: Callable[[Question], dict[Relation, list[Term]]] = lambda question: {}
+        """Candidates that fit the states which the program's own tests reach."""
         self._lemmas: dict[Term, str] = {}
         self._earlier = earlier
         self._keys: dict[Question, str] = {}
@@ -103,11 +106,18 @@ class Answers:
     ) -> tuple[Proof | None, Result]:
         self.searched = True
         names = naming.argument_names(self.program, question)
-        result = solve(question.problem, settings or self.settings, self._hints(question, names), decide)
+        settings = settings or self.settings
+        hints = self._hints(question, names) if settings.strategies == self.settings.strategies else {}
+        if "guess" in settings.strategies:
+            for relation, fitting in self.observed(question).items():
+                hints[relation] = dict.fromkeys(fitting, "guess") | hints.get(relation, {})
+        result = solve(question.problem, settings, hints, decide)
         for relation, lemmas in result.lemmas.items():
             if relation in names:
                 named = relation(*map(t.var, names[relation], relation.sorts))
-                self._lemmas |= {named.instantiate(lemma): source for lemma, source in lemmas.items()}
+                # What a failed search found is mostly beside the point, and only the cheap part is worth checking again.
+                useful = {x: source for x, source in lemmas.items() if result.status == "safe" or not is_rich(x)}
+                self._lemmas |= {named.instantiate(lemma): source for lemma, source in useful.items()}
         if not isinstance(result.certificate, kernel.Safety):
             return None, result
         found_by = {r: tuple(dict.fromkeys(result.lemmas.get(r, {}).values())) for r in question.loops}

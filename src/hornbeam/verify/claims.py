@@ -79,7 +79,7 @@ class Report:
         return 130 if self.interrupted else 2 if self.errors else 1 if failed else 0
 
 
-DEFAULT_BUDGET = 4_000_000
+DEFAULT_BUDGET = 6_000_000
 
 
 class Settings(NamedTuple):

@@ -14,6 +14,7 @@ from hornbeam.verify import cores, naming, preconditions
 from hornbeam.verify.answers import Answers
 from hornbeam.verify.claims import Claim, Settings, Trouble
 from hornbeam.verify.function import Decision, FunctionVerifier
+from hornbeam.verify.observing import TestRuns
 from hornbeam.verify.open_loops import OpenLoop, open_loops
 from hornbeam.verify.proofs_file import ProofsFile, Record
 
@@ -43,6 +44,9 @@ class FileVerifier:
         self._helpers: dict[str, Findings] = {}
         self._inferred: defaultdict[str, dict[ir.Site, ir.Site]] = defaultdict(dict)
         """For a helper, each claim that became a precondition, with the site of that precondition."""
+        self._carried: defaultdict[str, set[Record]] = defaultdict(set)
+        """The proofs that some of a function's asserts are no preconditions."""
+        self._test_runs = TestRuns(program)
         self._amended: dict[str, ir.Function] = {}
 
     def _callees(self, key: str) -> list[str]:
@@ -65,9 +69,32 @@ class FileVerifier:
     def _with_inferred(self, key: str) -> ir.Function:
         if key not in self._amended:
             self._amended[key] = self.program.function(key)
-            if self._is_helper(key):
+            if self._amended[key].infers_preconditions:
+                self._carry_back(key)
+            elif self._is_helper(key):
                 self._helpers[key] = self._verify(key, [], is_helper=True)
         return self._amended[key]
+
+    def _answers(self, function: ir.Function) -> Answers:
+        answers = Answers(self.program, function.name, self.settings, self.proofs, lambda: self._earlier[function.name])
+        answers.observed = self._test_runs.candidates
+        return answers
+
+    def _carry_back(self, key: str) -> None:
+        function = self.program.function(key)
+        verifier = FunctionVerifier(function, Linker(self.program.function), self._answers(function), self._blame)
+        needs = {}
+        for site in (site for site in verifier.sites if site.kind == "assert"):
+            condition, proof = verifier.as_precondition(site)
+            self._carried[key].update([proof.record] if proof else [])
+            if condition is not None:
+                self._inferred[key][site] = precondition = site._replace(kind="requires")
+                needs[precondition] = condition
+        self._amended[key] = preconditions.assuming(function, needs)
+
+    def inferred_preconditions(self, key: str) -> list[ir.Site]:
+        self._with_inferred(key)
+        return list(self._inferred[key])
 
     def verify(self, key: str, proposals: list[tuple[str, str]] | None = None) -> Findings:
         self._with_inferred(key)
@@ -92,25 +119,26 @@ class FileVerifier:
         return site
 
     def _verify(self, key: str, proposals: list[tuple[str, str]], is_helper: bool) -> Findings:
-        function = self.program.function(key)
-        answers = Answers(self.program, function.name, self.settings, self.proofs, lambda: self._earlier[function.name])
+        function = self.program.function(key) if is_helper else self._amended[key]
+        answers = self._answers(function)
         answers.proposals = proposals
         verifier = FunctionVerifier(function, self.linker, answers, self._blame)
         inferred_calls = {
             call.site.requiring(precondition)
             for call in ir.walk(function.requires, function.body)
-            if isinstance(call, ir.Call)
+            if isinstance(call, ir.Call) and self.program.function(call.callee).private
             for precondition in self._inferred[call.callee].values()
         }
-        findings = Findings()
+        findings = Findings(records=set(self._carried[key]))
+        carried = {} if is_helper else self._inferred[key]
         claims = {site: self._claim(function, site, reason=reason) for site, reason in function.unreadable}
         needs = {}
         spelled: dict[str, int] = {}
         for site, is_precondition in verifier.sites.items():
-            if site in claims or site.line in self.program.ignored_lines:
+            if site in claims or site in carried.values() or site.line in self.program.ignored_lines:
                 continue
             claim = claims[site] = self._claim(function, site)
-            if is_precondition:
+            if is_precondition or site in carried:
                 claim.verdict = "precondition"
                 continue
             decision = verifier.decide(site)

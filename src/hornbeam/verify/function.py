@@ -29,6 +29,7 @@ from hornbeam.verify.refuting import Refuter, derived_inputs
 from hornbeam.version import __version__
 
 _MAX_SUGGESTIONS_TRIED = 6
+_COUNTING = {"closed-forms", "turns"}
 _SUGGESTION_BUDGET = 150_000
 
 
@@ -61,6 +62,9 @@ class FunctionVerifier:
         """Each claim, and whether it is a precondition."""
 
     def decide(self, site: ir.Site) -> Decision:
+        self.settings = self.answers.settings
+        if site.kind in self.function.kept_from_loops:
+            self.settings = self.settings._replace(strategies=tuple(set(self.settings.strategies) & _COUNTING))
         known, unknown = tee(self._distinct(self.questions.about(site)))
         if self.answers.proofs.entries and (decision := self._replay(site, known)):
             return decision
@@ -79,18 +83,36 @@ class FunctionVerifier:
         """A proof that no input meets the preconditions."""
         if not any(self.sites.values()):
             return None
-        question, searched = self.questions.contradiction(), self.answers.searched
-        proof = self.answers.replay(question)
+        return self._proof_if_any(self.questions.contradiction())
+
+    def _proof_if_any(self, question: Question) -> Proof | None:
+        """For a question that usually has none, so that failing to find one is not recorded."""
+        proof, searched = self.answers.replay(question), self.answers.searched
         if proof is None and not self.settings.locked:
             proof = self.answers.search(question, self.settings._replace(budget=_SUGGESTION_BUDGET))[0]
             self.answers.searched = searched or proof is not None
         return proof
 
+    def as_precondition(self, site: ir.Site) -> tuple[Term | None, Proof | None]:
+        """What an `assert` asks of the parameters, unless it always holds or never can. Then, the proof of that."""
+        execution = self.questions.shallow
+        obligation = self.questions.obligation(execution, site)
+        condition = preconditions.carried_back(execution, obligation)
+        for goal in (obligation.goal, t.not_(obligation.goal)) if condition is not None else ():
+            question = Question(execution, obligation._replace(goal=goal), Reach.LOCAL, True)
+            if proof := self._proof_if_any(question):
+                return None, proof
+        return condition, None
+
     # From the proofs file
 
     def _replay(self, site: ir.Site, questions: Iterable[Question]) -> Decision | None:
         for last in questions:
-            if proof := self.answers.replay(last):
+            # A proof that the other setting of `prove-through-loops` found must not change this one's verdict.
+            proof = self.answers.replay(last)
+            if proof and (
+                site.kind not in self.function.kept_from_loops or set().union(*proof.found_by.values()) <= _COUNTING
+            ):
                 return Decision(proof, records=[proof.record])
         for record, entry in self.answers.entries(last, "refuted"):
             values = inputs.from_json(entry.get("inputs"), self.function.shapes)
@@ -138,7 +160,7 @@ class FunctionVerifier:
             if last.problem.relations:  # a few runs are cheaper than any search
                 values = self._confirmed(site, [values] if values is not None else self.refuter.by_chance[site][:3])
             if values is None:
-                proof, result = self.answers.search(last)
+                proof, result = self.answers.search(last, self.settings)
                 if proof:
                     return Decision(proof, records=[proof.record])
                 values, failing_path = self._from_derivation(site, last, result.certificate), result.status == "unsafe"
@@ -148,6 +170,8 @@ class FunctionVerifier:
             if proof:
                 return Decision(proof, records=[proof.record])
             values, failing_path = self._from_derivation(site, last, result.certificate), result.status == "unsafe"
+        if values is None and last.loops:
+            values = self._confirmed(site, self.refuter.by_length[site])
         self.answers.searched = True
         entry: dict[str, Any]
         if values is not None:
@@ -185,7 +209,9 @@ class FunctionVerifier:
     def _why_open(self, site: ir.Site, question: Question, failing_path: bool) -> str:
         if failing_path and self.questions.obligation(question.execution, site).caught:
             return "it may fail inside a `try` or `with`, which may catch the error"
-        return naming.why_open(self.program, question, failing_path)
+        reason = naming.why_open(self.program, question, failing_path)
+        kept = site.kind in self.function.kept_from_loops and question.loops and not failing_path
+        return reason + " (`prove-through-loops` is off)" * bool(kept)
 
     # Preconditions that close a claim
 

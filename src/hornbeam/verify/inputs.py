@@ -25,6 +25,22 @@ def within(shape: Shape, number: int) -> int:
     return min(max(number, number if shape.low is None else shape.low), number if shape.high is None else shape.high)
 
 
+def _plainest(shape: Shape) -> int:
+    """Zero, or for a character the letter a."""
+    return within(shape, ord("a") if (shape.low or 0) > 0 else 0)
+
+
+def plain(shape: Shape, length: int, number: int) -> Any:
+    """A value whose outermost sequences have this length, and whose integers are all this number."""
+    if shape.kind == "sequence":
+        return sequence(shape, [plain(shape.parts[1][1], 1, number) for _ in range(length)])
+    if shape.kind == "record":
+        return Object({field.name: plain(part, length, number) for field, part in shape.parts})
+    return (
+        within(shape, number) if shape.kind == "int" else {"bool": bool(number), "optional": None}.get(shape.kind, ...)
+    )
+
+
 class Generator:
     """Small values, and those next to the function's constants, where bugs live."""
 
@@ -49,7 +65,7 @@ class Generator:
             if random.random() < 0.2:
                 return within(shape, random.choice(self.constants) + random.choice((-1, 0, 0, 1)))
             number = random.randint(self._lowest, max(self._size, 1))
-            return within(shape, number + 97 if shape.low else number)
+            return within(shape, number + _plainest(shape))
         if shape.kind == "bool":
             return random.random() < 0.5
         if shape.kind == "optional":
@@ -95,7 +111,7 @@ class _Slot:
 
 def _simpler(value: Any, shape: Shape) -> Iterator[Any]:
     if shape.kind == "int":
-        goal = within(shape, 97 if shape.low else 0)
+        goal = _plainest(shape)
         distance = value - goal
         while distance:
             yield value - distance
@@ -115,11 +131,7 @@ def _simpler(value: Any, shape: Shape) -> Iterator[Any]:
                 )
     elif shape.kind == "sequence":
         items, element = value.fields[shape.parts[1][0].name], shape.parts[1][1]
-        if (
-            element.kind == "int"
-            and len(items) > 1
-            and set(items) != {plain := within(element, 97 if element.low else 0)}
-        ):
+        if element.kind == "int" and len(items) > 1 and set(items) != {plain := _plainest(element)}:
             yield sequence(shape, [plain] * len(items))
         cut = len(items)
         while cut:

@@ -7,18 +7,20 @@ from dataclasses import replace
 from itertools import permutations, product
 
 from hornbeam.encode.clauses import Question
+from hornbeam.encode.execution import Execution, Obligation
 from hornbeam.ir import program as ir
-from hornbeam.ir.expressions import load
+from hornbeam.ir.expressions import item, load
 from hornbeam.logic import terms as t
 from hornbeam.logic.terms import Term
 
 _MAX_NAMES = 5
+_MAX_CARRIED = 200
 
 
 def assuming(function: ir.Function, conditions: dict[ir.Site, Term]) -> ir.Function:
     """The function with more preconditions, which nothing checks at run time."""
     checks = [
-        ir.Check(condition, site, -1, enforced=False, precondition=True) for site, condition in conditions.items()
+        ir.Check(condition, site, ir.ABORT, enforced=False, precondition=True) for site, condition in conditions.items()
     ]
     return replace(function, requires=[*checks, *function.requires])
 
@@ -32,6 +34,34 @@ def _measures(term: Term, shape: ir.Shape, depth: int = 0) -> Iterator[tuple[Ter
     elif shape.kind == "record" and depth < 2:
         for field, part in shape.parts:
             yield from _measures(load(term, field), part, depth + 1)
+
+
+def carried_back(execution: Execution, obligation: Obligation) -> Term | None:
+    """The claim, on the paths that reach it, as a condition on the parameters, if no loop comes before it."""
+    symbols = execution.symbols
+    decisions = [fact.formula for fact in obligation.facts.since() if fact.decision]
+    done: dict[Term, Term] = {}
+
+    def restated(term: Term) -> Term:
+        for symbol in t.free_variables(term):
+            if symbol not in done:
+                meaning = symbols.definitions.get(symbol, symbols.labels.get(symbol))
+                given = symbol in execution.inputs.values()
+                derived = symbol in symbols.definitions or symbol in execution.memory.inputs
+                if meaning is None or not (given or derived or meaning.op == "apply") or len(done) > _MAX_CARRIED:
+                    raise LookupError
+                done[symbol] = meaning if given else restated(meaning)
+        result = t.substitute(term, done)
+        if result.op == "select" and result.args[0].op == "items":
+            return item(result.args[0].args[0], result.args[0].value, result.args[1])
+        return result
+
+    try:
+        condition = restated(t.implies(t.and_(*decisions), obligation.goal)) if obligation.origin is None else None
+    except LookupError:
+        return None
+    runnable = condition is not None and all(p.op != "forall" and not t.is_array(p.sort) for p in t.subterms(condition))
+    return condition if runnable and condition is not None and t.free_variables(condition) else None
 
 
 def candidates(function: ir.Function, question: Question, goal: Term) -> list[Term]:
@@ -52,8 +82,5 @@ def candidates(function: ir.Function, question: Question, goal: Term) -> list[Te
         for (a, b), size in product(permutations(numbers, 2), lengths)
         for step in (1, 0)
     ]
-    for _ in range(8):  # the claim itself, carried back to the parameters
-        goal = t.substitute(goal, {v: execution.symbols.definitions.get(v, v) for v in t.free_variables(goal)})
-    if t.free_variables(goal) and t.free_variables(goal).keys() <= symbols.keys() and len(list(t.subterms(goal))) < 30:
-        found.append(t.substitute(goal, {symbol: measure for symbol, (measure, _) in symbols.items()}))
-    return found
+    claim = carried_back(execution, Obligation(goal, execution.start.facts, None))
+    return found + ([claim] if claim is not None and len(list(t.subterms(claim))) < 30 else [])

@@ -48,16 +48,17 @@ def make_record(key: str, entry: dict[str, Any]) -> Record:
 
 
 class ProofsFile:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.folder = path.with_name(path.name + ".d")
+    def __init__(self, path: Path | None) -> None:
+        """With no path it is empty, and not to be saved."""
+        self.path = path or Path(os.devnull)
+        self.folder = self.path.with_name(self.path.name + ".d")
         self.entries: defaultdict[str, dict[str, set[str]]] = defaultdict(dict)
         """For each key, its entries' texts, each with its owners."""
         self.owners: defaultdict[str, list[str]] = defaultdict(list)
         """For each owner, its keys."""
         self.broken_lines: list[int] = []
         try:
-            self.text = path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else ""
+            self.text = path.read_text(encoding="utf-8-sig", errors="replace") if path and path.exists() else ""
         except OSError as error:
             raise ProofsFileError(f"cannot read the proofs file: {error.strerror}") from None
         has_header = False

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 from hornbeam.encode.clauses import Question
@@ -19,6 +20,7 @@ from hornbeam.logic.terms import INT, Term
 from hornbeam.verify import inputs
 from hornbeam.verify.claims import Counterexample
 
+_LONGEST = 20_000
 _ATTEMPTS = 200
 _TRIAL_STEPS = 2_000
 _TOTAL_TRIAL_STEPS = 60_000
@@ -41,23 +43,11 @@ class Refuter:
             if failure and self.blame(failure) == site and self.function.spell_call
             else None
         )
-        return Counterexample(call, tuple(self._values(site, failure))) if call and failure else None
-
-    def _values(self, site: ir.Site, failure: Failure) -> Iterator[tuple[str, str]]:
-        checks = [
-            s for s in ir.walk(self.function.requires, self.function.body) if isinstance(s, ir.Check) and s.site == site
-        ]
-        parts = t.subterms(*[check.condition for check in checks[:1]])
-        for part in parts:
-            named = all(map(display_name, t.free_variables(part)))
-            if named and part.op in ("var", "load") and not self._is_reference(part, checks[0].condition):
-                with suppress(Stuck, LookupError, TypeError):
-                    value = self.interpreter.expression(part)(failure.values)
-                    yield self.program.spell(part), self.program.spell(t.const(value))
-
-    @staticmethod
-    def _is_reference(part: Term, whole: Term) -> bool:
-        return any(other.op in ("load", "item") and other.args[0] is part for other in t.subterms(whole))
+        return (
+            Counterexample(call, tuple(values_at(self.program, self.interpreter, failure)))
+            if call and failure
+            else None
+        )
 
     def admits(self, condition: Term, failing: list[list[Any]]) -> bool:
         """Whether any of these inputs meets a condition on the parameters."""
@@ -70,13 +60,7 @@ class Refuter:
         found: defaultdict[ir.Site, list[list[Any]]] = defaultdict(list)
         if self.function.spell_call is None:
             return found
-        terms = [
-            s.value if isinstance(s, ir.Assign) else s.condition
-            for s in ir.walk(self.function.requires, self.function.body)
-            if isinstance(s, ir.Assign | ir.If | ir.Check)
-        ]
-        constants = [part.value for part in t.subterms(*terms) if part.op == "const" and part.sort == INT]
-        generator, steps, finished = inputs.Generator(constants), 0, 0
+        generator, steps, finished = inputs.Generator(self._constants), 0, 0
         for attempt in range(_ATTEMPTS):
             values = generator.inputs(self.function.shapes, attempt)
             outcome = self.interpreter.run(self.function, values, _TRIAL_STEPS)
@@ -87,6 +71,25 @@ class Refuter:
             if steps > _TOTAL_TRIAL_STEPS or (attempt >= 20 and not finished) or not self.function.shapes:
                 break
         return found
+
+    @cached_property
+    def by_length(self) -> defaultdict[ir.Site, list[list[Any]]]:
+        """The same for plain sequences as long as the function's constants, which small inputs never fill."""
+        found: defaultdict[ir.Site, list[list[Any]]] = defaultdict(list)
+        sizes = [size for size in self._constants if 8 < size < _LONGEST][:4] if self.function.spell_call else []
+        for size, extra, number in product(sizes, (0, 1), (0, 1)):
+            values = [inputs.plain(shape, size + extra, number) for shape in self.function.shapes]
+            failure = self.interpreter.run(self.function, values, 40 * size).failure
+            if failure and (site := self.blame(failure)):
+                found[site].append(values)
+        return found
+
+    @cached_property
+    def _constants(self) -> list[int]:
+        statements = list(ir.walk(self.function.requires, self.function.body))
+        terms = [s.condition for s in statements if isinstance(s, ir.If | ir.Check)]
+        terms += [s.value for s in statements if isinstance(s, ir.Assign | ir.Store)]
+        return [part.value for part in t.subterms(*terms) if part.op == "const" and part.sort == INT]
 
     def shrink(self, site: ir.Site, values: list[Any]) -> list[Any]:
         allowed = self.interpreter.run(self.function, values, _REPLAY_STEPS).steps + 100
@@ -101,6 +104,17 @@ class Refuter:
             return outcome.failure is not None and self.blame(outcome.failure) == site
 
         return inputs.shrink(values, self.function.shapes, still_fails)
+
+
+def values_at(program: ir.Program, interpreter: Interpreter, failure: Failure) -> Iterator[tuple[str, str]]:
+    """The names and fields that the failed check read, each with its value."""
+    parts = list(t.subterms(failure.condition))
+    references = {part.args[0] for part in parts if part.op in ("load", "item")}
+    for part in parts:
+        shown = t.substitute(part, failure.names)
+        if part.op in ("var", "load") and part not in references and all(map(display_name, t.free_variables(shown))):
+            with suppress(Stuck, LookupError, TypeError):
+                yield program.spell(shown), program.spell(t.const(interpreter.expression(part)(failure.values)))
 
 
 def derived_inputs(question: Question, derivation: Derivation) -> Iterator[list[Any]]:

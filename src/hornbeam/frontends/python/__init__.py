@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
@@ -15,13 +14,13 @@ from hornbeam.frontends.python.modules import Declared, Module, Project
 from hornbeam.frontends.python.scopes import Definition, Scope, own_nodes, parameters_of
 from hornbeam.frontends.python.signatures import signature_of
 from hornbeam.frontends.python.words import Words, spell_call
+from hornbeam.frontends.text import ignored_lines
 from hornbeam.ir import program as ir
 from hornbeam.logic.terms import Term
 
 __all__ = ["Index", "Project", "PythonProgram", "scan"]
 
 _MODULES_KEPT = 40
-_IGNORE = re.compile(r"#.*\bhornbeam:\s*ignore\b")
 
 
 class PythonProgram:
@@ -31,6 +30,8 @@ class PythonProgram:
             signature_of.cache_clear()
             class_of.cache_clear()
         self.module: Module = project.module(path.resolve())
+        self.ignored_lines = ignored_lines(self.module.lines)
+        self.tests: list[str] = []
         self._declared: dict[str, Declared] = {}
         self._outer: dict[str, tuple[Declared | None, set[str]]] = {}
         """For each of the file's own functions, the function around it and the names of all those around it."""
@@ -102,9 +103,3 @@ class PythonProgram:
 
     def spell(self, term: Term) -> str:
         return Words()(term)
-
-    @cached_property
-    def ignored_lines(self) -> frozenset[int]:
-        return frozenset(
-            n for n, line in enumerate(self.module.lines, 1) if "hornbeam" in line and _IGNORE.search(line)
-        )

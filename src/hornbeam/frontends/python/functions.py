@@ -153,6 +153,7 @@ def _lower(lower: Context) -> ir.Function:
         else:  # falling off the end would break the annotation
             lower.assign(lower.result, lower.unknown("a missing `return`", signature.result, (), frozenset()).term)
     _contracts(lower, "ensures", entry | {"result": Value(lower.result, signature.result)})
+    unassigned = lower.scope.annotations.keys() - lower.scope.bindings.keys() - entry.keys() - lower.boxed
     name = ".".join(part.node.name for part in (lower.declared.owner, parent, lower.declared) if part)
     return ir.Function(
         lower.declared.key,
@@ -165,6 +166,7 @@ def _lower(lower: Context) -> ir.Function:
         lower.result,
         shape_of(signature.result),
         list(_unstated(lower)),
+        never_assigned=tuple(sorted(unassigned)),
     )
 
 

@@ -12,16 +12,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hornbeam.frontends.python.scopes import Definition, Scope
+from hornbeam.frontends.text import read_bytes
 from hornbeam.ir.program import SourceError
-
-MAX_BYTES = 8 * 2**20
 
 
 def parse(path: Path) -> tuple[ast.Module, list[str]]:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise SourceError(f"the file is larger than the limit of {MAX_BYTES >> 20} MiB")
-        data = path.read_bytes()
+        data = read_bytes(path)
         with warnings.catch_warnings(action="ignore"):
             limit = sys.getrecursionlimit()
             sys.setrecursionlimit(min(limit, 3000))  # the parser recurses in C, scaled by this limit
@@ -32,8 +29,6 @@ def parse(path: Path) -> tuple[ast.Module, list[str]]:
         return tree, decode_source(data).split("\n")
     except SyntaxError as error:
         raise SourceError(error.msg, error.lineno or 1, error.offset or 1) from None
-    except OSError as error:
-        raise SourceError(f"cannot read the file: {error.strerror}") from None
     except (RecursionError, MemoryError):
         raise SourceError("the code nests deeper than Python's own parser allows") from None
     except ValueError as error:

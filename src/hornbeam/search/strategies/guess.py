@@ -7,12 +7,13 @@ from itertools import combinations, islice, permutations, product
 
 from hornbeam.logic import terms as t
 from hornbeam.logic.horn import Relation
-from hornbeam.logic.linear import is_comparison, normalize, upper_bounds
+from hornbeam.logic.linear import is_comparison, is_nonlinear, normalize, upper_bounds
 from hornbeam.logic.terms import Term
 from hornbeam.search.fitting import consistent, fitted_bounds
 from hornbeam.search.mining import positive
 from hornbeam.search.task import Progress, Task
 
+_MAX_PRODUCTS = 6
 _MAX_PAIRED = 14
 _MAX_OFFERED = 250
 
@@ -21,13 +22,19 @@ def run(task: Task) -> Progress:
     mined, relations = task.mined, task.problem.relations
 
     def sifted(relation: Relation, candidates: Iterable[Term]) -> list[Term]:
-        return consistent(task, relation, islice(candidates, 2000))[:_MAX_OFFERED]
+        return _affordable(consistent(task, relation, islice(candidates, 2000)))
 
     known = mined.carry({relation: dict.fromkeys(task.pool.lemmas[relation]) for relation in relations})
     yield {r: sifted(r, [*mined.goals[r], *known[r], *_mutations(mined.atoms[r])]) for r in relations}
     yield {r: sifted(r, _sums(list(mined.atoms[r])[:_MAX_PAIRED], task, r)) for r in relations}
     yield {r: sifted(r, _ratios(task, r))[:40] for r in relations}
-    yield {r: _disjunctions(task, r)[:_MAX_OFFERED] for r in relations}
+    yield {r: _affordable(_disjunctions(task, r)) for r in relations}
+
+
+def _affordable(candidates: list[Term]) -> list[Term]:
+    """Checking a product costs as much as dozens of linear candidates."""
+    products = [candidate for candidate in candidates if any(map(is_nonlinear, t.subterms(candidate)))]
+    return [candidate for candidate in candidates if candidate not in products[_MAX_PRODUCTS:]][:_MAX_OFFERED]
 
 
 def _mutations(atoms: Iterable[Term]) -> Iterator[Term]:

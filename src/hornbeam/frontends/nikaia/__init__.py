@@ -1,0 +1,130 @@
+"""Nikaia source."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+from hornbeam.frontends.nikaia import calls, expressions, places
+from hornbeam.frontends.nikaia import types as ty
+from hornbeam.frontends.nikaia.context import Context, File
+from hornbeam.frontends.nikaia.parser import Parser
+from hornbeam.frontends.nikaia.syntax import Definition, Node, Slot
+from hornbeam.frontends.nikaia.types import Type, Value
+from hornbeam.frontends.nikaia.words import Words, spell_call
+from hornbeam.frontends.text import ignored_lines, read_source
+from hornbeam.ir import program as ir
+from hornbeam.ir.expressions import as_integer, load
+from hornbeam.logic import terms as t
+from hornbeam.logic.terms import Term
+
+_LEARNING_PASSES = 2  # one for the items of empty lists, one for what their uses demand
+
+
+class NikaiaProgram:
+    def __init__(self, path: Path, switches: Mapping[str, bool], call: str = "") -> None:
+        """With `call`, one more function, the last, prints the value of that expression."""
+        source = read_source(path) + (f"\nfn _call() throws {{ println({call}) }}" if call else "")
+        self.lines = source.split("\n")
+        self.ignored_lines = ignored_lines(self.lines)
+        starts = [0, *(match.end() for match in re.finditer("\n", source))]
+        file = File(
+            source,
+            Parser(source).items(),
+            starts,
+            switches.get("user-parallelism", False),
+            lambda d: f"{d.start}:{d.name}",
+        )
+        self._functions = {
+            file.key(d): _lower(file, d) for d in file.items.functions.values()
+        }  # type errors come first
+        self.tests = [file.key(d) for d in file.items.functions.values() if d.is_test]
+        for function in self._functions.values():
+            function.infers_preconditions = True
+            function.kept_from_loops = (
+                () if switches.get("prove-through-loops") else ("index", "overflow", "division", "shift")
+            )
+
+    def keys(self) -> list[str]:
+        return [key for key in self._functions if key not in self.tests]
+
+    def function(self, key: str) -> ir.Function:
+        return self._functions[key]
+
+    def spell(self, term: Term) -> str:
+        return Words()(term)
+
+
+def _lower(file: File, definition: Definition) -> ir.Function:
+    inference = ty.Inference()
+    for _ in range(_LEARNING_PASSES):
+        _pass(file, definition, inference)
+    inference.finished = True
+    return _pass(file, definition, inference)
+
+
+def _pass(file: File, definition: Definition, inference: ty.Inference) -> ir.Function:
+    lower = Context(file, definition, inference)
+    lower.expression = partial(expressions.expression, lower)
+    lower.result_type = result_type = calls.result_type(lower, definition)
+    result = t.var("#result", t.BOOL if result_type == ty.BOOL else t.INT)
+
+    def returning(value: Value, node: Node) -> None:
+        lower.assign(result, lower.convert(value, result_type, node).term)
+        lower.emit(ir.Exit(ir.RETURN))
+
+    lower.returning = returning
+    with lower.capture() as entry:
+        parameters = [_parameter(lower, slot) for slot in definition.parameters]
+    with lower.block(ir.RETURN):
+        body = definition.body
+        returning(lower.expression(body, result_type), body.parts[-1] if body.parts else body)
+    shapes = tuple(shape for _, shape in parameters)
+    return ir.Function(
+        file.key(definition),
+        "::".join(filter(None, [definition.owner, definition.name])),
+        lower.line(Node("fn", None, [], definition.start, definition.start)),
+        tuple(variable for variable, _ in parameters),
+        shapes,
+        entry,
+        lower.body,
+        result,
+        _shape(lower, result_type),
+        never_assigned=tuple(lower.unassigned.values()),
+        spell_call=partial(spell_call, definition, shapes),
+    )
+
+
+def _parameter(lower: Context, slot: Slot) -> tuple[Term, ir.Shape]:
+    type_ = calls.parameter_type(lower, lower.definition, slot)
+    in_cell = calls.is_in_cell(slot, type_)
+    variable = t.var(slot.name, t.BOOL if type_ == ty.BOOL and not in_cell else t.INT)
+    local = lower.declare(slot.name, type_, slot.mutable, lower.definition.body if in_cell else None, variable)
+    if in_cell:
+        if lower.definition.body not in lower.inference.volatile:
+            local.read = lambda: lower.typed(load(variable, ty.CELL), type_).term
+        local.write = lambda term: lower.emit(ir.Store(variable, ty.CELL, as_integer(term)))
+        return variable, ir.Shape("record", ((ty.CELL, _shape(lower, type_)),), label=slot)
+    local.write = partial(places.overwrite, lower, lower.typed(variable, type_))
+    return variable, _shape(lower, type_)
+
+
+def _shape(lower: Context, type_: Type, depth: int = 0) -> ir.Shape:
+    if type_.kind in ty.RANGES or type_ == ty.BOOL:
+        low, high = ty.RANGES.get(type_.kind, (None, None))
+        return ir.Shape("bool" if type_ == ty.BOOL else "int", (), low, high, type_)
+    if depth > 4 or type_.kind not in ("list", "text", "nullable", "struct", "tuple"):
+        return ir.Shape("opaque", label=type_)
+    if type_.kind in ("struct", "tuple"):
+        parts = [
+            (ty.member(type_, name), _shape(lower, part, depth + 1)) for name, part in lower.members(type_).items()
+        ]
+        return ir.Shape("record", tuple(parts), label=type_)
+    inner = _shape(lower, type_.args[0], depth + 1) if type_.args else ir.Shape("int", (), 32, 126)
+    if type_.kind == "nullable":
+        return ir.Shape("optional", ((ty.CONTENT, inner),), label=type_)
+    return ir.Shape(
+        "sequence", ((ty.length_field(type_), ir.Shape("int")), (ty.items_field(type_), inner)), label=type_
+    )

@@ -1,0 +1,154 @@
+import random
+import re
+from pathlib import Path
+
+import pytest
+
+import hornbeam
+from hornbeam.frontends.nikaia import NikaiaProgram
+from hornbeam.ir.interpreter import Interpreter
+from hornbeam.ir.program import SourceError
+
+HERE = Path(__file__).parent / "nikaia"
+EXAMPLES = Path(__file__).parents[2] / "examples/nikaia"
+ON, OFF = "prove-through-loops:on", "prove-through-loops:off"
+
+
+def claims_of(path, **options):
+    report = hornbeam.prove(path, proofs="proofs", **options)
+    assert report.errors == []
+    return report.claims
+
+
+def unproved(path, **options):
+    return [claim.text for claim in claims_of(path, **options) if claim.verdict in ("open", "refuted")]
+
+
+def test_verdicts_and_near_misses():
+    lines = (HERE / "verdicts.nika").read_text().splitlines()
+    expected = {n: mark[1] for n, line in enumerate(lines, 1) if (mark := re.search(r"// (\w+)$", line))}
+    claims = claims_of(HERE / "verdicts.nika", optimization=ON)
+    ranked = sorted(claims, key=lambda claim: ["proved", "precondition", "open", "refuted"].index(claim.verdict))
+    assert {claim.line: claim.verdict for claim in ranked if claim.line in expected} == expected
+    assert claims_of(HERE / "verdicts.nika", optimization=ON, locked=True) == claims
+
+
+def test_checks_go_through_loops_only_when_switched_on():
+    assert unproved(EXAMPLES / "probe.nika", optimization=ON) == []
+    assert "xs[at]" in unproved(EXAMPLES / "probe.nika", optimization=OFF)
+    assert unproved(EXAMPLES / "counting.nika", optimization=OFF) == []
+    assert unproved(EXAMPLES / "asserts.nika", optimization=OFF) == []
+
+
+@pytest.mark.parametrize(("turns", "left"), [(16, []), (17, ["v < 131072"])])
+def test_intervals_by_turn(write, turns, left):
+    source = f"fn f(on: Array[bool, 17]) {{ let mut v: int = 0\nfor i in 0..<{turns} {{ v = v * 2 + if on[i] {{ 1 }} else {{ 0 }} }}\nassert(v < {2**turns}) }}"
+    assert [text for text in unproved(write("a.nika", source), strategies=["turns"]) if "<" in text] == left
+
+
+def test_states_from_test_blocks_feed_guess_and_check(write):
+    source = """
+        fn squares(n: u8) {
+            let mut i: int = 0
+            let mut sum: int = 0
+            while i < n { sum += 2 * i + 1; i += 1 }
+            assert(sum != 1000001)
+        }
+    """
+    assert "sum != 1000001" in unproved(write("a.nika", source), strategies=["guess"])
+    assert "sum != 1000001" not in unproved(
+        write("b.nika", source + 'test "t" { squares(30) }'), strategies=["guess"], budget=9_000_000
+    )
+
+
+def test_run(cli, snapshot):
+    Path("tour.nika").write_text((HERE / "tour.nika").read_text())
+    runs = [(2, "Zoë"), (3, ""), (-1, ""), ("x", ""), (1,), ("--call", "scale(4; by: 5)"), ("--call", "risky(9M)")]
+    assert [cli("run", "tour.nika", *arguments) for arguments in runs] == snapshot
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("let x = (1 + ", "2:14: expected an expression, found `}`"),
+        ("let x = 1 2", "2:11: expected the end of the statement, found `2`"),
+        ("for i in 0..=3 { }", "2:11: `..` already includes its end"),
+        ("let b = 1 < 2 < 3", "2:15: comparisons do not chain: join them with `&&`"),
+        ("let b = n & 4 != 0", "2:9: a bit operation beside a comparison needs parentheses"),
+        ("let x = 5u8", "2:9: `5u8` is not a number: there are no type suffixes"),
+        ("let x: u8 = 256", "2:13: 256 does not fit in u8"),
+        ("let x: i32 = n", "2:14: expected i32, found i64: narrow it with `as`"),
+        ("let x = n + big", "2:9: u64 does not mix with a signed type: convert one side with `as`"),
+        ("let x = n / 0", "2:9: this divides by zero"),
+        ("let x = 1; f(x, x)", "2:5: this number is used both as i64 and as u64: give it a type"),
+        ("n = 1", "2:1: `n` cannot be assigned, as it is not `mut`"),
+        ("let x = y", "2:9: `y` is not defined"),
+        ("if n { }", "2:4: expected bool, found i64"),
+        ("f(1)", "2:1: in this call of `f`: no value for `big`"),
+        ("break", "2:1: `break` is outside a loop"),
+        ("/* open", "2:1: this comment is never closed"),
+    ],
+)
+def test_errors(write, body, message):
+    [error] = hornbeam.prove(write("a.nika", f"fn f(n: int, big: u64) {{\n{body}}}")).errors
+    assert f"{error.line}:{error.column}: {error.message}" == message
+
+
+def test_damaged_programs_get_a_message(write):
+    words = re.findall(r"\s+|\w+|.", (HERE / "tour.nika").read_text())
+    rejected = 0
+    for seed in range(150):
+        rng, damaged = random.Random(seed), list(words)
+        damaged[rng.randrange(len(words))] = rng.choice([*words, ""])
+        try:
+            NikaiaProgram(write("a.nika", "".join(damaged)), {})
+        except SourceError:
+            rejected += 1
+    assert 30 < rejected < 150
+
+
+def generated(rng):
+    def number(depth=2):
+        if not depth or rng.random() < 0.4:
+            return rng.choice(["a", "b", "x", "y", "xs.len()", str(rng.randint(1, 5))])
+        sign = rng.choice(["+", "-", "*", "/", "%", "&", "|", "index"])
+        return f"xs[{number(depth - 1)}]" if sign == "index" else f"({number(depth - 1)} {sign} {rng.choice('abxy')})"
+
+    def test():
+        return f"{number(1)} {rng.choice(['<', '<=', '==', '!=', '>='])} {number(1)}"
+
+    def statements(depth, looping):
+        def inner(loop=looping):
+            return "{\n" + statements(depth - 1, loop) + "\n}"
+
+        simple = [lambda: f"{rng.choice('xy')} {rng.choice(['=', '+=', '-='])} {number()}", lambda: f"assert({test()})",
+                  lambda: f"xs[{number(1)}] = {number(1)}", lambda: f"xs.push({number(1)})", lambda: "bump(y)",
+                  lambda: "x = xs.pop() ?? 3", lambda: f"y = pick({number(1)}) catch {{ x }}",
+                  lambda: f"{rng.choice(['break', 'continue']) if looping else 'return'} if {test()}"]  # fmt: skip
+        nested = [lambda: f"if {test()} {inner()} else {inner()}", lambda: f"for i in 0..<{number(0)} {inner(True)}",
+                  lambda: f"while x < {number(0)} {{ x += 1\n{inner(True)} }}"]  # fmt: skip
+        return "\n".join(rng.choice(simple + nested * (2 * depth > 0))() for _ in range(rng.randint(1, 3)))
+
+    return f"""enum Fault {{ Negative }}
+fn bump(mut n: int) {{ n = n % 7 + 1 }}
+fn pick(n: int) -> int throws {{ throw Fault::Negative if n < 0; n }}
+fn main(a: int, b: int) {{ let mut x: int = 0; let mut y: int = 1; let mut xs: Vec[int] = [1, 2, 3]
+{statements(2, False)} }}"""
+
+
+def test_nothing_proved_fails_in_generated_programs(write):
+    proved = failed = 0
+    for seed in range(40):
+        rng = random.Random(seed)
+        path = write(f"{seed}.nika", generated(rng))
+        claims = claims_of(path, optimization=ON, budget=40_000)
+        safe = {(c.line, c.column, c.kind, c.text) for c in claims if c.verdict == "proved"}
+        program = NikaiaProgram(path, {})
+        interpreter, main = Interpreter(program.function), program.function(program.keys()[-1])
+        for _ in range(60):
+            values = [rng.choice([rng.randint(-3, 6), rng.randint(-3, 6), 2**63 - 1, -(2**63)]) for _ in "ab"]
+            failure = interpreter.run(main, values, 3000).failure
+            failed += failure is not None
+            assert not failure or failure.site[:4] not in safe, (seed, values)
+        proved += len(safe)
+    assert proved > 60 and failed > 200
