@@ -42,7 +42,9 @@ def test_checks_go_through_loops_only_when_switched_on():
 
 @pytest.mark.parametrize(("turns", "left"), [(16, []), (17, ["v < 131072"])])
 def test_intervals_by_turn(write, turns, left):
-    source = f"fn f(on: Array[bool, 17]) {{ let mut v: int = 0\nfor i in 0..<{turns} {{ v = v * 2 + if on[i] {{ 1 }} else {{ 0 }} }}\nassert(v < {2**turns}) }}"
+    source = f"""fn f(on: Array[bool, 17]) {{ let mut v: int = 0
+        for i in 0..<{turns} {{ v = v * 2 + if on[i] {{ 1 }} else {{ 0 }} }}
+        assert(v < {2**turns}) }}"""
     assert [text for text in unproved(write("a.nika", source), strategies=["turns"]) if "<" in text] == left
 
 

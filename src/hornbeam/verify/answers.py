@@ -115,7 +115,7 @@ class Answers:
         for relation, lemmas in result.lemmas.items():
             if relation in names:
                 named = relation(*map(t.var, names[relation], relation.sorts))
-                # What a failed search found is mostly beside the point, and only the cheap part is worth checking again.
+                # What a failed search found is mostly beside the point; only the cheap part is worth checking again.
                 useful = {x: source for x, source in lemmas.items() if result.status == "safe" or not is_rich(x)}
                 self._lemmas |= {named.instantiate(lemma): source for lemma, source in useful.items()}
         if not isinstance(result.certificate, kernel.Safety):

@@ -60,7 +60,7 @@ def position(lower: Context, node: Node, sequence: Value, index: Value, past_end
 
 
 def view(lower: Context, node: Node, sequence: Value, start: Term, stop: Term) -> Value:
-    """A view is read as a copy. Writing through one is not modelled, so its list has to be within unknown code's reach."""
+    """A view is read as a copy. Writing through one is not modelled, so unknown code must reach its list."""
     lower.check(node, "index", t.and_(start >= 0, start <= stop, stop <= lower.length(sequence)))
     lower.emit(ir.Unknown((), "a view", lower.line(node), (sequence.term,), harmless=True))
     type_ = sequence.type._replace(info=VIEW) if sequence.type != ty.TEXT else ty.TEXT

@@ -33,7 +33,7 @@ def is_mutable(lower: Context, node: Node) -> bool:
 
 
 def owned(lower: Context, node: Node, value: Value, moves: bool = True) -> Value:
-    """A struct or tuple of numbers that is taken from a name is copied; anything else there is moved, and not seen again."""
+    """A struct or tuple of numbers taken from a name is copied; anything else is moved, and not seen again."""
     flat = value.type.kind in ("struct", "tuple") and all(
         p.is_integer or p == ty.BOOL for p in lower.members(value.type).values()
     )

@@ -15,7 +15,8 @@ RESERVED = {"as", "break", "catch", "comptime", "continue", "dsl", "else", "enum
 _TOKEN = re.compile(
     r"""(?P<space>\s+|//[^\n]*) | (?P<comment>/\*) | (?P<format>f") | (?P<text>"(?:[^"\\]|\\.)*+")
       | (?P<character>b?'(?:[^'\\\n]|\\.[^'\n]*)') | (?P<float>\d[\d_]*\.\d[\d_]*(?:e[-+]?\d+)?) | (?P<number>\d\w*)
-      | (?P<name>[^\W\d]\w*) | (?P<sign>\.\.[<=]?|<<=?|>>=?|&&|\|\||\?\?|\?\.|::|->|=>|[-+*/%&|^=!<>]=?|[][(){}.,;:?@\#$~])""",
+      | (?P<name>[^\W\d]\w*)
+      | (?P<sign>\.\.[<=]?|<<=?|>>=?|&&|\|\||\?\?|\?\.|::|->|=>|[-+*/%&|^=!<>]=?|[][(){}.,;:?@\#$~])""",
     re.VERBOSE | re.DOTALL,
 )
 _NUMBER = re.compile(r"(0x[0-9a-fA-F]+|0b[01]+|0o[0-7]+)|([0-9]+)(?:([KMGTP])(i)?)?")
