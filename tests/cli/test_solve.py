@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -87,7 +88,9 @@ def test_a_timeout_leaves_no_process_behind(write, jobs):
     run = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, start_new_session=True)
     assert run.communicate(timeout=30) == ("unknown\n", "unknown: the time ran out\n")
     with pytest.raises(ProcessLookupError):
-        os.killpg(run.pid, 0)
+        for _ in range(200):  # a helper ends a moment after its input closes
+            os.killpg(run.pid, 0)
+            time.sleep(0.05)
 
 
 def test_a_helper_wins_a_race(write, cli, monkeypatch):

@@ -1,6 +1,7 @@
 def floors(a: int, b: int) -> None:
     assert b < 0
-    assert b < a % b <= 0  # proved
+    rest = a % b
+    assert b < rest <= 0  # proved
     assert a // b * b + a % b == a  # proved
     assert -7 // 2 == -4 and 7 % -2 == -1  # proved
     assert a // b <= 0  # refuted
@@ -13,12 +14,14 @@ def probes(slots: list[int], h: int) -> int:
 
 def bits(a: int, n: int) -> None:
     assert 0 <= a < 256
-    assert 0 <= a ^ 0x5A < 256 and (a << 3) >> 3 == a  # proved
+    mixed = a ^ 0x5A
+    assert 0 <= mixed < 256 and (a << 3) >> 3 == a  # proved
     assert 1 << n >= 1  # refuted
 
 
 def operands(a: int, flag: bool) -> None:
-    assert (a or 5) != 0 and flag + flag != 1  # proved
+    chosen = a or 5
+    assert chosen != 0 and flag + flag != 1  # proved
     assert (a and 5) == 5  # refuted
 
 

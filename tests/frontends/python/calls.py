@@ -7,7 +7,8 @@ def half(n: int) -> int:
 
 
 def preconditions(n: int) -> None:
-    assert half(2 * n) == n  # proved
+    halved = half(2 * n)
+    assert halved == n  # proved
     half(n)  # refuted
 
 

@@ -1,6 +1,7 @@
 def slices(xs: list[int], text: str) -> None:
     assert len(xs) >= 3
-    assert len(xs[1:-1]) == len(xs) - 2 and xs[::-1][0] == xs[-1]  # proved
+    size = len(xs)
+    assert len(xs[1:-1]) == size - 2 and xs[::-1][0] == xs[-1]  # proved
     assert len(text[:2] + text[2:]) == len(text)  # proved
     assert len(text[:2]) == 2  # refuted
 
