@@ -1,10 +1,10 @@
 def sort_in_place(values: list[int]) -> None:
     for end in range(1, len(values)):
-        moving, at = values[end], end
-        while at > 0 and values[at - 1] > moving:  # proved
-            values[at] = values[at - 1]  # proved
+        moving, at = values[end], end - 1
+        while at >= 0 and values[at] > moving:  # proved
+            values[at + 1] = values[at]  # proved
             at -= 1
-        values[at] = moving  # proved
+        values[at + 1] = moving  # proved
     assert all(values[k] <= values[k + 1] for k in range(len(values) - 1))  # proved
 
 
