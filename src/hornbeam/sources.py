@@ -57,7 +57,7 @@ def files_in(folder: Path, manifest: Manifest) -> Iterator[Path]:
                 is_environment = (path / "pyvenv.cfg").exists() or (path / "conda-meta").exists()
                 if not entry.name.startswith(".") and not is_environment and not is_ignored(path, rules, "/"):
                     yield from walk(shown / entry.name, path, rules)
-            elif path.suffix in SUFFIXES and not is_ignored(path, rules, ""):
+            elif path.suffix.lower() in SUFFIXES and not is_ignored(path, rules, ""):
                 yield shown / entry.name
 
     return walk(folder, top, [] if rules and is_ignored(top, rules, "/") else rules)  # a folder that is named is wanted
@@ -67,7 +67,7 @@ class Frontends:
     """Opens the files of one run, which can see one another."""
 
     def __init__(self, paths: Sequence[Path], switches: Mapping[str, bool], processes: int = 1) -> None:
-        modules = [path for path in paths if path.suffix == ".py"]
+        modules = [path for path in paths if path.suffix.lower() == ".py"]
         facts = dict(run_all(python.scan, modules, processes, lambda path: FileFacts()))
         mode = "through-loops" if switches.get("prove-through-loops") else "default"
         self.sources = [
@@ -80,11 +80,11 @@ class Frontends:
         return {"_project": python.Project(self._project.index), "_switches": self._switches}
 
     def __call__(self, path: Path) -> ir.Program:
-        if path.suffix == ".nika":
+        if path.suffix.lower() == ".nika":
             from hornbeam.frontends.nikaia import NikaiaProgram
 
             return NikaiaProgram(path, self._switches)
-        if path.suffix not in SUFFIXES and path.exists():
+        if path.suffix.lower() not in SUFFIXES and path.exists():
             raise ir.SourceError(
                 f"Hornbeam reads {' and '.join(SUFFIXES)} files; for Horn clauses use `hornbeam solve`"
             )

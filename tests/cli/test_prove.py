@@ -131,3 +131,9 @@ def test_the_manual_names_every_option(cli, command):
 def test_the_manuals_library_example_runs(capsys):
     exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/reference.md").read_text(), re.S)[1], {})
     assert "total" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("example", ["pairs.py", "nikaia/asserts.nika"])
+def test_an_extension_in_capitals(cli, write, example):
+    source, name = (ROOT / "examples" / example).read_text(), Path(example).name
+    assert cli("prove", write("COPY" + name.upper(), source)) == cli("prove", write(name, source))

@@ -85,7 +85,7 @@ def _argument(word: str, shape: ir.Shape) -> Any:
 def _run(path: Path, options: Namespace) -> int:
     from hornbeam.frontends.nikaia import NikaiaProgram
 
-    if path.suffix != ".nika":
+    if path.suffix.lower() != ".nika":
         raise ir.SourceError("`run` executes .nika files")
     program = NikaiaProgram(path, {}, options.call or "")  # one way of splitting a parallel fold is not to split it
     entries = [f for f in map(program.function, program.keys()) if f.name == ("_call" if options.call else "main")]
