@@ -10,19 +10,10 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+from samples import TOTAL
 
 import hornbeam
 
-LOOP = """
-def total(n: int) -> int:
-    assert n >= 0
-    i = t = 0
-    while i < n:
-        i += 1
-        t += 10
-    assert t == 10 * n
-    return t
-"""
 OURS = f"{shlex.quote(sys.executable)} -m hornbeam proposer"
 
 
@@ -48,7 +39,7 @@ def answering(script):
 
 @pytest.fixture
 def ask(write):
-    def ask(*proposers, source=LOOP, **options):
+    def ask(*proposers, source=TOTAL, **options):
         report = hornbeam.prove(write("a.py", source), **{"strategies": [], "proposers": proposers} | options)
         assert report.errors == []
         return report.claims[-1]
@@ -80,7 +71,7 @@ def test_two_half_right_proposers_finish_a_proof_that_then_needs_neither(ask, an
 def test_the_manifests_proposers_run_only_when_asked(write, answering, cli):
     command = answering("p.py", "(= t (* 10 i))", "(<= i n)")
     write("pyproject.toml", f"[tool.hornbeam.prove]\nproposers = [{json.dumps(command)}]\n")
-    write("a.py", LOOP)
+    write("a.py", TOTAL)
     assert cli("prove", "--strategies=none", "--strict", "a.py")[0] == 1 and not Path("asked").exists()
     assert cli("prove", "--strategies=none", "--strict", "--propose", "a.py")[0] == 0
 
@@ -102,7 +93,7 @@ def test_the_manifests_proposers_run_only_when_asked(write, answering, cli):
 def test_a_failing_proposer_is_dropped_and_the_rest_go_on(ask, script, answering, capsys, body, message):
     failing = script("bad.py", body) if body else "./no-such-program; touch by-a-shell"
     # Enough text to fill the pipe of a proposer that never reads.
-    source = LOOP.replace("t += 10", "t += 10  # " + "padding " * 20_000)
+    source = TOTAL.replace("t += 10", "t += 10  # " + "padding " * 20_000)
     claim = ask(failing, answering("good.py", "(= t (* 10 i))", "(<= i n)"), source=source, propose_timeout=2)
     assert claim.verdict == "proved" and not Path("by-a-shell").exists()
     assert re.search(message, capsys.readouterr().err)
@@ -163,7 +154,7 @@ def test_another_hosts_request(shell):
 
 
 def test_states_recorded_from_the_users_tests(ask, write):
-    write("a.py", LOOP)
+    write("a.py", TOTAL)
     write("test_a.py", "from a import total\n\ndef test_total():\n    assert [total(n) for n in range(6)][3] == 30\n")
     subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "--hornbeam-record", "states.jsonl"], check=True, capture_output=True

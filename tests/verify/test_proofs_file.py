@@ -9,21 +9,12 @@ import time
 from pathlib import Path
 
 import pytest
+from samples import TOTAL
 
 import hornbeam
 
 PROOFS = Path("hornbeam.proofs")
 RELEASED = Path(__file__).parent / "format-1"
-TOTAL = """
-def total(n: int) -> int:
-    assert n >= 0
-    i = t = 0
-    while i < n:
-        i += 1
-        t += 10
-    assert t == 10 * n
-    return t
-"""
 OTHERS = """
 def last(xs: list[int], n: int) -> int:
     return xs[n]
