@@ -40,6 +40,65 @@ def test_checks_go_through_loops_only_when_switched_on():
     assert unproved(EXAMPLES / "asserts.nika", optimization=OFF) == []
 
 
+def test_a_table_loses_its_overflow_checks(write):
+    source = (EXAMPLES / "table.nika").read_text()
+    assert unproved(write("a.nika", source), optimization=ON) == []
+    assert len(unproved(write("a.nika", source), optimization=OFF)) == 2
+    doubling = source.replace("count += 1", "count += slots[at].count + 1")
+    assert "slots[at].count += slots[at].count + 1" in unproved(
+        write("b.nika", doubling), optimization=ON, budget=300_000
+    )
+    longer = source.replace("1T", "40_000P")
+    assert unproved(write("c.nika", longer), optimization=ON, budget=300_000) == ["slots[at].sum += row"]
+
+
+def test_a_sum_is_bounded_by_its_count(write):
+    source = """struct Slot { count: i64, sum: i64 }
+    fn f(rows: Vec[i32]) {
+        let mut slots = [Slot { count: 0, sum: 0 }; 8]
+        for row in rows {
+            let mut slot = slots[row & 7]
+            if slot.count < 1M { slot.count += 1; slot.sum += row }
+        }
+    }"""
+    assert unproved(write("a.nika", source), optimization=ON) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "holds"),
+    [
+        ("", "", True),
+        ("+= other.slots[at].count", "+= 2 * other.slots[at].count", False),  # only a split shows this
+        ("Slot { count: 0", "Slot { count: 1P", False),  # each accumulator brings its own start
+        ("    fn add(", "    pub fn add(", False),
+        ("pub fn tabulate", "fn misuse(mut slot: Slot) { slot.add(1) }\npub fn tabulate", False),
+        ("pub fn tabulate", "fn misuse() { elsewhere().add(1) }\npub fn tabulate", False),
+    ],
+)
+def test_a_parallel_fold_is_proved_for_every_schedule(write, old, new, holds):
+    write("nikaia.toml", '[build]\nuser-parallelism = "yes"')
+    source = re.sub(r".*\.sum \+=.*", "", (EXAMPLES / "fold.nika").read_text()).replace(old, new)
+    left = unproved(write("a.nika", source), optimization=ON, budget=None if holds else 400_000)
+    assert left == [] if holds else "self.count += 1" in left
+
+
+def test_rows_of_a_table_are_values(write, cli):
+    write(
+        "a.nika",
+        """struct P { x: int, on: bool }
+        impl P { fn bump(mut self) { self.x += 100 } }
+        fn main() {
+            let mut ps = [P { x: 1, on: true }, P { x: 2, on: false }]
+            ps.push(ps[0]); ps[2].x = 3; ps.swap(0, 1); ps.insert(1, P { x: 4, on: false }); ps[3].bump()
+            let mut first = ps[0]; first.x += 10
+            for mut p in ps { p.on = !p.on }
+            let copy = ps.clone(); ps.extend(copy); ps.remove(4); ps[4].x = 0
+            for p in ps { print(f"{p.x}:{p.on} ") }
+        }""",
+    )
+    assert cli("run", "a.nika")[1] == "12:true 4:true 1:false 103:false 0:true 1:false 103:false "
+
+
 @pytest.mark.parametrize(("turns", "left"), [(16, []), (17, ["v < 131072"])])
 def test_intervals_by_turn(write, turns, left):
     source = f"""fn f(on: Array[bool, 17]) {{ let mut v: int = 0

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from itertools import product
 
-from hornbeam.encode.execution import Execution, Obligation
+from hornbeam.encode.execution import Execution, Obligation, Recalled
 from hornbeam.encode.flow import Cut, Fact, Origin
 from hornbeam.encode.slicing import Reach, Slice
 from hornbeam.encode.symbols import is_rich, variables_of
@@ -59,7 +59,7 @@ class Question:
             known = [fact.formula for fact in facts.since() if fact in cut_down.facts]
             for source, guard in cut_down.origins(origin).items():
                 body = [atoms[source]] if source else []
-                clauses = list(self._with_calls(cut_down, body, [*known, guard, extra], head))
+                clauses = list(self._with_calls(cut_down, atoms, body, [*known, guard, extra], head))
                 self._clauses += clauses
                 self.own_clauses.update(clauses if cut_down.execution is self.execution else ())
 
@@ -71,7 +71,7 @@ class Question:
         paths(facts, origin, extra, head)
 
     def _with_calls(
-        self, cut_down: Slice, body: list[Atom], formulas: list[Term], head: Atom | None
+        self, cut_down: Slice, heads: dict[Cut, Atom], body: list[Atom], formulas: list[Term], head: Atom | None
     ) -> Iterator[Clause]:
         calls = cut_down.execution.calls if self._summaries else {}
         mentioned = [v for term in (*formulas, *(head.args if head else ())) for v in variables_of(term)]
@@ -90,8 +90,15 @@ class Question:
         optional = [symbol for symbol in mentioned if symbol in calls and symbol not in certain][:_MAX_OPTIONAL_CALLS]
         for made in product((True, False), repeat=len(optional)):
             returned = certain + [symbol for symbol, is_made in zip(optional, made, strict=True) if is_made]
-            atoms = [self._summary(calls[symbol].callee)(*calls[symbol].arguments) for symbol in returned]
-            yield Clause([*body, *atoms], t.and_(constraint, *map(t.eq, optional, made)), head)
+            atoms, links = [], [*map(t.eq, optional, made)]
+            for symbol in returned:
+                if not isinstance(call := calls[symbol], Recalled):
+                    atoms.append(self._summary(call.callee)(*call.arguments))
+                elif call.cut in heads:
+                    atom, equations = _recalled(cut_down, heads[call.cut], call, f"'{symbol.value}")
+                    atoms.append(atom)
+                    links += equations
+            yield Clause([*body, *atoms], t.and_(constraint, *links), head)
 
     def _summary(self, key: str) -> Relation:
         """What a recursive function returns for what it is given. It is certified like any other relation."""
@@ -108,6 +115,16 @@ class Question:
                 cut_down = Slice(execution, values, end.facts, end.origin, self.reach, self.rich)
                 self._add(cut_down, end.facts, end.origin, t.TRUE, relation(*values))
         return self._summary_relations[key]
+
+
+def _recalled(cut_down: Slice, head: Atom, recall: Recalled, suffix: str) -> tuple[Atom, list[Term]]:
+    """The loop's relation in the other run, where all that came after the parting has a name of its own."""
+    half, times = len(recall.arguments) // 2, cut_down.execution.symbols.times
+    terms = [*head.args, *recall.arguments[:half]]
+    other = {v: t.var(v.value + suffix, v.sort) for v in t.free_variables(*terms) if times[v] >= recall.parting}
+    terms = t.substitute_all(terms, other)
+    equations = map(t.eq, terms[len(head.args) :], recall.arguments[half:])
+    return Atom(head.relation, terms[: len(head.args)]), list(filter(cut_down.keeps, equations))
 
 
 def _arguments(cut_down: Slice) -> dict[Cut, list[Term]]:

@@ -39,6 +39,14 @@ class Summarised(NamedTuple):
     arguments: tuple[Term, ...]
 
 
+class Recalled(NamedTuple):
+    """Another state of a loop's head: the first half of the arguments there equals the second half here."""
+
+    cut: Cut
+    parting: int
+    arguments: tuple[Term, ...]
+
+
 class Execution:
     def __init__(
         self, function: ir.Function, body: ir.Body, functions: Callable[[str], ir.Function], trusting: bool = True
@@ -51,8 +59,8 @@ class Execution:
         self.obligations: dict[ir.Site, Obligation] = {}
         self.cuts: dict[Head, Cut] = {}
         self.cut_of: dict[Term, Cut] = {}
-        self.calls: dict[Term, Summarised] = {}
-        """Boolean symbols that are true where a recursive call has returned."""
+        self.calls: dict[Term, Summarised | Recalled] = {}
+        """Boolean symbols that are true where a recursive call has returned, or a state has been recalled."""
         self.blockers: list[tuple[int, str]] = []
         """What a run cannot pass, and when."""
         self.call_results: set[str] = set()
@@ -62,7 +70,7 @@ class Execution:
         self._operators = Operators(symbols)
         self._exits: defaultdict[str, list[State]] = defaultdict(list)
         self._handlers: list[tuple[ir.Try, list[State]]] = []
-        self._loop_depth = 0
+        self._turning: list[tuple[Cut, State]] = []
         self._bound: dict[Term, Term] = {}
         self.inputs = {parameter: symbols.fresh(parameter.sort, label=parameter) for parameter in function.parameters}
         self.start = State(dict(self.inputs), Start(), Fact(None, t.TRUE, 0, False, None), None)
@@ -91,9 +99,9 @@ class Execution:
             args = [encode(arg) for arg in part.args]
             if op == "load":
                 return self.memory.read(state.heap, self._place(part.value, INT, part.args[0], args[0]))
-            if op == "item":
+            if op in ("item", "items"):
                 items = self.memory.read(state.heap, self._place(part.value, ITEMS, part.args[0], args[0]))
-                return self.memory.element(items, args[1])
+                return self.memory.element(items, args[1]) if op == "item" else items
             if op == "apply":
                 return self._operators.encode(part.value, *args)
             return self._operators.product(*args) if op == "*" else t.rebuild(part, args)
@@ -243,9 +251,9 @@ class Execution:
     def _begin_turn(self, cut: Cut) -> None:
         turn = State(dict(cut.values), cut.heap, cut.entry.facts, cut)
         self.symbols.now += 1
-        self._loop_depth += 1
+        self._turning.append((cut, turn.copy()))
         cut.turn = self._run(cut.loop.body, self._may_throw(turn, stray=True))
-        self._loop_depth -= 1
+        self._turning.pop()
         cut.end = self.symbols.now
 
     def _changes(self, statements: list[ir.Statement]) -> Callable[[Place], bool]:
@@ -270,7 +278,7 @@ class Execution:
     def _new(self, new: ir.New, state: State) -> State:
         state.values[new.target] = reference = self.symbols.fresh(INT)
         self.memory.births[reference] = self.symbols.now
-        address = reference < _FIRST_LOOP_ADDRESS if self._loop_depth else t.eq(reference, -len(self.memory.births))
+        address = reference < _FIRST_LOOP_ADDRESS if self._turning else t.eq(reference, -len(self.memory.births))
         self.symbols.constrain(reference, address)
         return state
 
@@ -283,11 +291,14 @@ class Execution:
         )
 
     def _target(self, statement: ir.Store | ir.StoreItem | ir.Fill, state: State) -> Place:
-        sort = INT if isinstance(statement, ir.Store) else ITEMS
+        sort = statement.value.sort if isinstance(statement, ir.Store) else ITEMS
         return self._place(statement.field, sort, statement.reference, self.term(statement.reference, state))
 
     def _store(self, store: ir.Store, state: State) -> State:
-        return self._write(store, state, self.term(store.value, state))
+        value = self.term(store.value, state)
+        if value in self.memory.births:  # an object that no variable holds is known by where it is kept
+            self.symbols.labels.setdefault(value, load(self.term(store.reference, state), store.field))
+        return self._write(store, state, value)
 
     def _storeitem(self, store: ir.StoreItem, state: State) -> State:
         items = self.memory.read(state.heap, self._target(store, state))
@@ -319,6 +330,13 @@ class Execution:
             self.calls[returned] = Summarised(callee.key, (*inputs, *outputs))
             self._knowing(state, returned)
         return state
+
+    def _recall(self, recall: ir.Recall, state: State) -> State | None:
+        cut, head = self._turning[-1]
+        values = [*(self.term(part, head) for part in recall.ours), *(self.term(part, state) for part in recall.theirs)]
+        recalled = self.symbols.fresh(BOOL)
+        self.calls[recalled] = Recalled(cut, self.symbols.time(state.value(recall.parting)), tuple(values))
+        return self._knowing(state, recalled)
 
     def summary_of(self, values: tuple[Term, ...], shapes: tuple[ir.Shape, ...], state: State) -> tuple[Term, ...]:
         """The integers that a summary speaks of: numbers, and the lengths of sequences."""

@@ -17,8 +17,10 @@ _MAX_EXPLORED = 60  # functions
 
 
 class Linker:
-    def __init__(self, functions: Callable[[str], ir.Function]) -> None:
+    def __init__(self, functions: Callable[[str], ir.Function], watched: tuple[str, ir.Site] | None = None) -> None:
+        """The `watched` check of a callee stays a claim wherever a call leads to it."""
         self.functions = functions
+        self.watched = watched
         self._direct: dict[str, tuple[frozenset[str] | None, list[str]]] = {}
 
     def _direct_effects(self, key: str) -> tuple[frozenset[str] | None, list[str]]:
@@ -50,7 +52,9 @@ class Linker:
 
     def link(self, function: ir.Function, deep: bool) -> ir.Body:
         """The function's statements without calls. Deep linking puts bodies in place, as far as limits allow."""
-        return _Linking(self, deep).body([*function.requires, *function.body], (function.key,))
+        return _Linking(self, deep or self.watched is not None).body(
+            [*function.requires, *function.body], (function.key,)
+        )
 
 
 class _Linking:
@@ -75,7 +79,10 @@ class _Linking:
 
     def _call(self, call: ir.Call, stack: tuple[str, ...]) -> ir.Body:
         callee = self.linker.functions(call.callee)
-        copy = _Copy(f"#call{next(self.copies)}", call.site if len(stack) == 1 else None)
+        number, (watched_key, watched) = next(self.copies), self.linker.watched or ("", None)
+        here = watched._replace(number=-1 - number) if watched else None
+        kept = {watched: here} if callee.key == watched_key else {}
+        copy = _Copy(f"#call{number}", call.site if len(stack) == 1 else None, kept)
         linked: ir.Body = [ir.Assign(copy.term(p), a) for p, a in zip(callee.parameters, call.arguments, strict=True)]
         inner = (*stack, callee.key)
         recursive = callee.key in stack
@@ -88,6 +95,8 @@ class _Linking:
             if call.target is not None and callee.result is not None:
                 linked.append(ir.Assign(call.target, copy.term(callee.result)))
             return linked
+        if here and callee.contexts:  # the check may be reached where we cannot see
+            linked.append(ir.Check(t.FALSE, here, ir.ABORT, enforced=False))
         reason = f"the {'recursive ' * recursive}call of {callee.name}"
         writes = self.linker.writes(callee.key)
         summary = call if self.deep and recursive else None
@@ -100,9 +109,10 @@ class _Linking:
 class _Copy:
     """A callee's statements under names of their own. Its claims are its own business, but not its preconditions."""
 
-    def __init__(self, suffix: str, call_site: ir.Site | None) -> None:
+    def __init__(self, suffix: str, call_site: ir.Site | None, kept: dict[ir.Site | None, ir.Site | None]) -> None:
         self.suffix = suffix
         self.call_site = call_site
+        self.kept = kept
 
     def term(self, term: Term) -> Term:
         return t.substitute(term, {v: t.var(v.value + self.suffix, v.sort) for v in t.free_variables(term)})
@@ -123,6 +133,10 @@ class _Copy:
             copy.label += self.suffix
         elif isinstance(copy, ir.Check):
             claimed = copy.precondition and copy.site and self.call_site
-            copy.site = self.call_site.requiring(copy.site) if claimed and self.call_site and copy.site else None
+            copy.site = (
+                self.call_site.requiring(copy.site)
+                if claimed and self.call_site and copy.site
+                else self.kept.get(copy.site)
+            )
             copy.precondition = False
         return copy

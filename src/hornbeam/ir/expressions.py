@@ -41,6 +41,11 @@ def item(reference: Term, field: Field, index: Operand) -> Term:
     return t.make("item", (reference, t.as_term(index, INT)), INT, field)
 
 
+def all_items(reference: Term, field: Field) -> Term:
+    """A sequence as an array. Only the prover can read it."""
+    return t.make("items", (reference,), t.array_of(INT), field)
+
+
 def every(index: Term, low: Operand, high: Operand, body: Term) -> Term:
     """Whether `body` holds for each `index` from `low` up to but not including `high`."""
     return t.make("every", (index, t.as_term(low), t.as_term(high), body), BOOL)

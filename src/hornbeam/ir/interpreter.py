@@ -190,7 +190,7 @@ class Interpreter:
         where, at, what = map(self.expression, (store.reference, store.index, store.value))
 
         def run(frame: Frame) -> None:
-            items, index = self.heap[where(frame)][store.field.name], at(frame)
+            items, index = self.heap[where(frame)].setdefault(store.field.name, []), at(frame)
             if isinstance(items, list):
                 items[index : index + 1] = [what(frame)]  # also just past the end, which appends
             else:
@@ -253,6 +253,9 @@ class Interpreter:
 
         return run
 
+    def _recall(self, recall: ir.Recall) -> _Code:
+        return lambda frame: self._tick(1 << 62)
+
     def _try(self, statement: ir.Try) -> _Code:
         body, handler = self._body(statement.body), self._body(statement.handler)
 
@@ -282,6 +285,8 @@ class Interpreter:
             return lambda frame: value
         if op == "var":
             return lambda frame: frame[term]
+        if op == "items":
+            return lambda frame: self._tick(1 << 62)
         codes = [self.expression(arg) for arg in term.args]
         a, b = codes[0], codes[-1]
         if op == "load":

@@ -41,6 +41,9 @@ class Notation:
     def items(self, owner: Term, field: Field) -> str:
         return self.field(owner, field)
 
+    def element(self, owner: Term, field: Field, index: Term) -> str:
+        return f"{self.items(owner, field)}[{self(index)}]"
+
     def choice(self, condition: Term, then: Term, otherwise: Term) -> tuple[str, int]:
         return f"{self(then, OR)} if {self(condition, OR)} else {self(otherwise)}", CHOICE
 
@@ -73,8 +76,10 @@ class Notation:
         if op == "items":
             return self.items(args[0], term.value), ATOM
         if op == "item":
-            return f"{self.items(args[0], term.value)}[{self(args[1])}]", ATOM
+            return self.element(args[0], term.value, args[1]), ATOM
         if op == "select":
+            if args[0].op == "items":
+                return self.element(args[0].args[0], args[0].value, args[1]), ATOM
             if args[0].op == "whole":  # a field of all objects, read at one of them
                 return self(t.make(args[0].value[0], args[1:], term.sort, args[0].value[1])), ATOM
             return f"{self(args[0], ATOM)}[{self(args[1])}]", ATOM

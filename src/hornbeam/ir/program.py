@@ -146,6 +146,18 @@ class Unknown:
 
 
 @dataclass(slots=True, eq=False)
+class Recall:
+    """On the frontend's word, `theirs` are what `ours` are at the head of the enclosing loop in some other run.
+
+    That run is this one up to where the unknown `parting` was made.
+    """
+
+    ours: tuple[Term, ...]
+    theirs: tuple[Term, ...]
+    parting: Term
+
+
+@dataclass(slots=True, eq=False)
 class Try:
     """An error in `body` runs `handler` with its number in `code`. One that meets `stray` can strike anywhere."""
 
@@ -190,6 +202,7 @@ Statement: TypeAlias = (
     | Fill
     | Call
     | Unknown
+    | Recall
     | Try
     | Raise
     | Show
@@ -204,7 +217,8 @@ class Shape(NamedTuple):
     kind: str
     """`int`, `bool`, `sequence`, `record`, `optional` or `opaque`."""
     parts: tuple[tuple[Field, Shape], ...] = ()
-    """A record's fields; a sequence's length and items; an optional's content, which a named field boxes."""
+    """A record's fields; a sequence's length and items, then a column for each field of
+    the items if it is a table; an optional's content, which a named field boxes."""
     low: int | None = None
     high: int | None = None
     label: Any = None
@@ -244,6 +258,8 @@ class Function:
     """Whether an unproved `assert` before any loop, if it is a condition on the parameters alone, is one."""
     kept_from_loops: tuple[str, ...] = ()
     """The kinds of claim that are asked through a loop only as far as its counters go."""
+    contexts: tuple[str, ...] = ()
+    """If any, it runs only under these functions, so that a check which holds in each of them is proved."""
 
 
 class Program(Protocol):

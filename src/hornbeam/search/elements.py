@@ -197,9 +197,6 @@ class Elements:
         cells = list(dict.fromkeys(cells or [t.select(array, INDEX) for array in arrays]))[:4]
         for cell in cells:
             yield from (cell >= 0, *(cell <= counter for counter in list(self._moving[relation])[:2]), cell <= INDEX)
-        factors = [constant for constant in self.task.features.constants if 2 < constant < 2**32][-2:]
-        for (f, g), factor in product(permutations(cells[:2], 2), factors):  # a sum, and the count of what is in it
-            yield from (f <= factor * g, -f <= factor * g)
         for formula in properties[:6]:
             for gap in upper_bounds(formula) + upper_bounds(t.not_(formula)):
                 yield gap <= 0

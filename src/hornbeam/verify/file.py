@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -142,6 +142,8 @@ class FileVerifier:
                 claim.verdict = "precondition"
                 continue
             decision = verifier.decide(site)
+            if not decision.proof and site.kind not in ir.WRITTEN_KINDS and function.contexts:
+                decision = self._in_contexts(function, site, decision, answers)
             claim.inferred = site in inferred_calls
             self._record(claim, decision, findings)
             if is_helper and decision.suggestion is not None and (claim.inferred or site.kind not in ir.WRITTEN_KINDS):
@@ -170,6 +172,20 @@ class FileVerifier:
         findings.claims = [merged[site] for site in sorted(merged)]
         findings.searched = f"{self.name}:{function.name}" if answers.searched else ""
         return findings
+
+    def _in_contexts(self, function: ir.Function, site: ir.Site, alone: Decision, answers: Answers) -> Decision:
+        """A check that some input breaks still holds if no call passes such an input."""
+        linker, records = Linker(self._with_inferred, (function.key, site)), alone.records
+        decision = alone
+        for key in function.contexts:
+            verifier = FunctionVerifier(self._with_inferred(key), linker, answers, self._blame)
+            for copy in verifier.sites:
+                if copy.number < 0 and copy._replace(number=site.number) == site:
+                    decision = verifier.decide(copy)
+                    records = records + decision.records
+                    if not decision.proof:
+                        return Decision(reason=decision.reason, records=records, missing=decision.missing)
+        return replace(decision, records=records)
 
     def _claim(self, function: ir.Function, site: ir.Site, reason: str = "") -> Claim:
         source = self.program.lines[site.line - 1]

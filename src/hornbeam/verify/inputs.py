@@ -12,7 +12,10 @@ MAX_LENGTH = 2_000_000
 
 
 def sequence(shape: Shape, items: list[Any]) -> Object:
-    return Object({shape.parts[0][0].name: len(items), shape.parts[1][0].name: items})
+    (length, _), (field, element), *columns = shape.parts
+    members = zip(columns, element.parts, strict=False)
+    table = {column.name: [item.fields[member.name] for item in items] for (column, _), (member, _) in members}
+    return Object({length.name: len(items), field.name: items, **table})
 
 
 def present(shape: Shape, content: Any) -> Any:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
-from itertools import product
+from itertools import product, starmap
 from typing import Any
 
 from hornbeam.encode.clauses import Question
@@ -172,16 +172,20 @@ class _Reading:
         if shape.kind == "record":
             made = ir.Object({f.name: self._value(part, *self._field(f, symbol, value)) for f, part in shape.parts})
         else:
-            (length, _), (items, element) = shape.parts
+            (length, _), (items, element), *columns = shape.parts
             count = max(self._field(length, symbol, value)[1] or 0, 0)
             self.room -= count
             if self.room < 0:
                 raise OverflowError
-            contents = self._field(items, symbol, value)[1] or ArrayValue(None)
-            cells = dict(contents.cells)
-            made = inputs.sequence(
-                shape, [self._value(element, None, cells.get(n, contents.default)) for n in range(count)]
-            )
+
+            def cells(field: Field, part: ir.Shape) -> list[Any]:
+                contents = self._field(field, symbol, value)[1] or ArrayValue(None)
+                known = dict(contents.cells)
+                return [self._value(part, None, known.get(n, contents.default)) for n in range(count)]
+
+            names = [member.name for member, _ in element.parts]
+            rows = [ir.Object(dict(zip(names, row, strict=True))) for row in zip(*starmap(cells, columns), strict=True)]
+            made = inputs.sequence(shape, rows if columns else cells(items, element))
         if value is not None:
             self.objects[value, shape.label] = made
         return made

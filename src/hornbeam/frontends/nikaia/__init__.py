@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from hornbeam.frontends.nikaia import calls, expressions, places
+from hornbeam.frontends.nikaia import calls, expressions, folds, places
 from hornbeam.frontends.nikaia import types as ty
 from hornbeam.frontends.nikaia.context import Context, File
 from hornbeam.frontends.nikaia.parser import Parser
@@ -46,6 +46,8 @@ class NikaiaProgram:
             function.kept_from_loops = (
                 () if switches.get("prove-through-loops") else ("index", "overflow", "division", "shift")
             )
+        for step, callers in folds.callers_of_steps(file).items() if switches.get("prove-through-loops") else ():
+            self._functions[file.key(step)].contexts = tuple(map(file.key, callers))
 
     def keys(self) -> list[str]:
         return [key for key in self._functions if key not in self.tests]
@@ -125,6 +127,7 @@ def _shape(lower: Context, type_: Type, depth: int = 0) -> ir.Shape:
     inner = _shape(lower, type_.args[0], depth + 1) if type_.args else ir.Shape("int", (), 32, 126)
     if type_.kind == "nullable":
         return ir.Shape("optional", ((ty.CONTENT, inner),), label=type_)
+    columns = zip(lower.table(type_).values(), (part for _, part in inner.parts), strict=False)
     return ir.Shape(
-        "sequence", ((ty.length_field(type_), ir.Shape("int")), (ty.items_field(type_), inner)), label=type_
+        "sequence", ((ty.length_field(type_), ir.Shape("int")), (ty.items_field(type_), inner), *columns), label=type_
     )

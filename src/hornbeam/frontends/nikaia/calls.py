@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from hornbeam.frontends.nikaia import lists, loops, numbers, places
+from hornbeam.frontends.nikaia import folds, lists, loops, numbers, places
 from hornbeam.frontends.nikaia import types as ty
 from hornbeam.frontends.nikaia.context import Context
 from hornbeam.frontends.nikaia.syntax import Definition, Node, Slot
@@ -100,6 +100,7 @@ def _invoke(lower: Context, node: Node, function: Node, arguments: list[Argument
 
 def _foreign(lower: Context, node: Node, handed: list[Value], arguments: list[Argument]) -> Value:
     """Any parameter of a function that we cannot see may be `mut`."""
+    lower.let_escape(node.parts[0] if node.kind == "call" else node)
     result = lower.unknown(
         node, f"the call `{lower.text(node)}`", handed=[*handed, *(_value(lower, a) for a in arguments)]
     )
@@ -160,14 +161,17 @@ def _call(lower: Context, node: Node, callee: Definition, arguments: list[Argume
         if slot.mutable:  # it is passed in a cell, from which the caller takes its new value
             lists.before_changing(lower, value, source)
             terms[name] = lower.new({ty.CELL: as_integer(terms[name])}) if is_in_cell(slot, type_) else terms[name]
-            returned += [(place, terms[name], type_, source)] if place and is_in_cell(slot, type_) else []
+            returned += (
+                [(place, terms[name], type_, source)] if place and (place.home or is_in_cell(slot, type_)) else []
+            )
     result = result_type(lower, callee)
     target, code = lower.variable(t.BOOL if result == ty.BOOL else t.INT), lower.variable()
 
     def take_back() -> None:
         for place, cell, type_, source in returned:
-            place.write(lower.typed(load(cell, ty.CELL), type_), source)
+            place.write(lower.typed(cell if place.home else load(cell, ty.CELL), type_), source)
 
+    lower.file.calls.add((lower.definition, callee, lower.folding > 0))
     statement = ir.Call(target, lower.file.key(callee), tuple(terms[name] for name in slots), lower.site(node, "call"))
     if returned and callee.throws:
         with lower.capture() as handler:
@@ -188,17 +192,20 @@ def _method(lower: Context, node: Node, receiver: Node, name: str, args: list[No
     caller, plain = partial(apply, lower), [arg for arg in args if arg.kind != "named"]
     if not any(own == name for owner, own in lower.items.functions if owner):
         if name == "fold" and len(plain) in (2, 3):
-            return loops.fold(lower, node, receiver, plain, caller)
+            return folds.fold(lower, node, receiver, plain, caller)
         if (name == "collect" and not args) or (loops.adapter(lower, node) and name not in ("iter", "par_iter")):
             return loops.collect(lower, receiver if name == "collect" else node, caller)
         if name == "for_each" and len(args) == 1:
             loops.each(lower, node, receiver, lambda value, _: (caller(args[0], [value]), None)[1], caller)
             return ty.NOTHING
     with lower.capture() as evaluation:
-        value = lower.held(lower.expression(receiver))
+        found = places.located(lower, receiver)
+        value = lower.held(found.read())
     owner = value.type.info if value.type.kind in ("struct", "enum") else None
     definition = lower.items.functions.get((owner, name)) if owner else None
-    needs_place = definition and definition.parameters and is_in_cell(definition.parameters[0], value.type)
+    needs_place = (
+        definition and definition.parameters and (found.home or is_in_cell(definition.parameters[0], value.type))
+    )
     lower.body += [] if needs_place else evaluation
     if definition:
         return _call(

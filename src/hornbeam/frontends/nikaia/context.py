@@ -5,7 +5,8 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
 from hornbeam.frontends.nikaia import types as ty
 from hornbeam.frontends.nikaia.syntax import Definition, Items, Node
@@ -13,9 +14,11 @@ from hornbeam.frontends.nikaia.tokens import error_at
 from hornbeam.frontends.nikaia.types import Type, Value
 from hornbeam.ir import program as ir
 from hornbeam.ir.builder import Builder
-from hornbeam.ir.expressions import NULL, as_boolean, as_integer, every, item, load
+from hornbeam.ir.expressions import NULL, Field, as_boolean, as_integer, every, item, load
 from hornbeam.logic import terms as t
 from hornbeam.logic.terms import Operand, Term
+
+Row = dict[Field, Term]
 
 
 @dataclass(slots=True)
@@ -25,6 +28,10 @@ class File:
     line_starts: list[int]
     parallel: bool
     key: Callable[[Definition], str]
+    calls: set[tuple[Definition, Definition, bool]] = field(default_factory=set)
+    """Each caller and callee, and whether the call is part of a fold."""
+    escaped: set[str] = field(default_factory=set)
+    """Names that code which we do not follow mentions."""
 
 
 @dataclass(eq=False, slots=True)
@@ -35,6 +42,8 @@ class Local:
     write: Callable[[Term], None]
     origin: Node | None = None
     initialised: Term = t.TRUE
+    home: tuple[Value, Term] | None = None
+    """The table and the position of the row that it stands for."""
 
 
 class Context(Builder):
@@ -50,7 +59,7 @@ class Context(Builder):
         self.loops: list[tuple[str, str]] = []
         self.returning: Callable[[Value, Node], None]
         self.result_type: Type | None = None
-        self.inlining = 0
+        self.inlining = self.folding = 0
         self.unassigned: dict[Local, str] = {}
 
     def error(self, node: Node, message: str) -> ir.SourceError:
@@ -128,8 +137,12 @@ class Context(Builder):
             self.emit(ir.Check(t.FALSE, None, ir.ABORT))
         return t.ZERO
 
+    def let_escape(self, node: Node) -> None:
+        self.file.escaped |= {part.value.rpartition("::")[2] for part in node.walk() if part.kind in ("name", "field")}
+
     def release(self, node: Node, scope: dict[str, Local]) -> list[Value]:
         """The locals that some code mentions. Those that it may assign are no longer followed."""
+        self.let_escape(node)
         mentioned = {
             part.value: scope[part.value] for part in node.walk() if part.kind == "name" and part.value in scope
         }
@@ -293,23 +306,47 @@ class Context(Builder):
         self.assume(size <= ty.MAX_LENGTH)
         return size
 
+    def table(self, type_: Type) -> dict[str, Field]:
+        """A list of flat structs is a sequence for each field, so that no two of its elements can be one object."""
+        element = type_.args[0] if type_.kind == "list" else ty.UNIT
+        members = self.members(element) if element.kind == "struct" else {}
+        flat = all(part.is_integer or part in (ty.BOOL, ty.TEXT) for part in members.values())
+        return {name: ty.column(element, name) for name in members} if flat else {}
+
+    def columns(self, type_: Type) -> list[Field]:
+        return list(self.table(type_).values()) or [ty.items_field(type_)]
+
+    def row(self, type_: Type, value: Term) -> Row:
+        """What a list of this type keeps of an element."""
+        parts = {column: load(value, ty.member(type_.args[0], name)) for name, column in self.table(type_).items()}
+        return {
+            column: self.hold(part) for column, part in (parts or {ty.items_field(type_): as_integer(value)}).items()
+        }
+
     def element(self, sequence: Value, position: Operand) -> Value:
+        """A table's row is read as a copy."""
         type_ = sequence.type.args[0] if sequence.type.args else ty.U8
+        if table := self.table(sequence.type):
+            cells = {ty.member(type_, name): item(sequence.term, column, position) for name, column in table.items()}
+            return Value(self.new(cells), type_)
         return self.typed(self.raw_item(sequence, position), ty.UNKNOWN if type_ == ty.NEVER else type_)
 
     @staticmethod
     def raw_item(sequence: Value, position: Operand) -> Term:
         return item(sequence.term, ty.items_field(sequence.type), position)
 
-    def refill(self, sequence: Value, size: Operand, value: Callable[[Term], Term]) -> Value:
-        self.fill(sequence.term, ty.length_field(sequence.type), ty.items_field(sequence.type), size, value)
+    def refill(self, sequence: Value, size: Operand, cell: Callable[[Field, Term], Term]) -> Value:
+        size = self.hold(t.as_term(size))
+        for column in self.columns(sequence.type):
+            self.fill(sequence.term, ty.length_field(sequence.type), column, size, partial(cell, column))
         return sequence
 
-    def sequence(self, type_: Type, size: Operand, value: Callable[[Term], Term]) -> Value:
-        return self.refill(Value(self.new(), type_), size, value)
+    def sequence(self, type_: Type, size: Operand, cell: Callable[[Field, Term], Term]) -> Value:
+        return self.refill(Value(self.new(), type_), size, cell)
 
-    def set_item(self, sequence: Value, position: Term, term: Term) -> None:
-        self.emit(ir.StoreItem(sequence.term, ty.items_field(sequence.type), position, as_integer(term)))
+    def set_row(self, sequence: Value, position: Term, row: Row) -> None:
+        for column, value in row.items():
+            self.emit(ir.StoreItem(sequence.term, column, position, value))
 
     def clone(self, value: Value, node: Node, depth: int = 0) -> Value:
         """A copy that shares nothing that can change."""
@@ -336,7 +373,7 @@ class Context(Builder):
                     for name, part in self.members(type_).items()
                 },
             )
-        result = self.sequence(type_._replace(info=None), self.length(value), lambda k: self.raw_item(value, k))
+        result = self.sequence(type_._replace(info=None), self.length(value), partial(item, value.term))
         self.separate(result, t.ZERO, lambda k: self.element(value, k), node, depth)
         return result
 
@@ -345,13 +382,13 @@ class Context(Builder):
     ) -> None:
         """Give each item from `first` on a copy of its own. What is true of the copies is stated."""
         element = sequence.type.args[0]
-        if element.kind not in ("list", "struct", "tuple", "nullable"):
+        if element.kind not in ("list", "struct", "tuple", "nullable") or self.table(sequence.type):
             return
         k, size = self.variable(), self.hold(self.length(sequence))
         self.assign(k, first)
         with self.block() as done, self.loop(None):
             self.exit_if(k >= size, done)
-            self.set_item(sequence, k, self.clone(source(k), node, depth + 1).term)
+            self.set_row(sequence, k, self.row(sequence.type, self.clone(source(k), node, depth + 1).term))
             self.assign(k, k + 1)
         j = self.variable()
         fields = [ty.length_field(element)] if element.kind == "list" else []
@@ -362,5 +399,5 @@ class Context(Builder):
         ]
         with self.capture():
             original = source(j).term
-        for field in fields:
-            self.assume(every(j, first, size, t.eq(load(self.raw_item(sequence, j), field), load(original, field))))
+        for part in fields:
+            self.assume(every(j, first, size, t.eq(load(self.raw_item(sequence, j), part), load(original, part))))

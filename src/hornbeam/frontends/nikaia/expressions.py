@@ -33,7 +33,7 @@ def expression(lower: Context, node: Node, want: Type | None = None) -> Value:
             return Value(NULL, Type("nullable", (ty.NEVER,)))
         case "text":
             codes = list(map(t.const, node.value.encode(errors="replace")))
-            return lower.sequence(ty.TEXT, len(codes), lambda k: choice(k, codes))
+            return lower.sequence(ty.TEXT, len(codes), lambda _, k: choice(k, codes))
         case "group":
             return expression(lower, parts[0], want)
         case "name" if node.value not in lower.scope:
@@ -131,6 +131,7 @@ def _global(lower: Context, node: Node) -> Value:
         lower.body += [] if value.term.op == "const" else body
         return value
     if owner or name in lower.items.imported or name[0].isupper() or ("", name) in lower.items.functions:
+        lower.let_escape(node)
         return lower.unknown(node, f"`{node.value}`", pure=True)
     raise lower.error(node, f"`{name}` is not defined")
 
@@ -301,11 +302,19 @@ def _bind(lower: Context, pattern: Node, value: Value, source: Node) -> None:
     lower.declare(pattern.value[0], type_, pattern.value[1], pattern).write(term)
 
 
+def _is_mutable_name(pattern: Node) -> bool:
+    return pattern.kind == "bind" and bool(pattern.value[1])
+
+
 def _let(lower: Context, node: Node) -> None:
     pattern, *initial = node.parts
     stated = lower.type_of(node.value) if node.value else None
     if initial:
-        value = places.owned(lower, initial[0], expression(lower, initial[0], stated))
+        found = places.located(lower, initial[0]) if initial[0].kind == "index" else None
+        if found and found.home and _is_mutable_name(pattern) and stated in (None, found.type):
+            places.alias(lower, pattern, found)
+            return
+        value = found.read() if found else places.owned(lower, initial[0], expression(lower, initial[0], stated))
         _bind(lower, pattern, lower.convert(value, stated, initial[0]) if stated else value, initial[0])
     elif stated and pattern.kind == "bind":
         local = lower.declare(pattern.value[0], stated, True, pattern)
@@ -348,13 +357,15 @@ def _while(lower: Context, node: Node) -> Value | None:
 def _for(lower: Context, node: Node) -> None:
     pattern, source, body = node.parts
 
-    def turn(value: Value, write_back: Callable[[Term], None] | None) -> None:
+    def turn(value: Value, place: places.Place | None) -> None:
         with lower.inner_scope():
             _bind(lower, pattern, value, source)
-            if write_back and pattern.kind == "bind" and pattern.value[1]:
+            if place and place.home and _is_mutable_name(pattern):
+                places.alias(lower, pattern, place)
+            elif place and _is_mutable_name(pattern):
                 local = lower.scope[pattern.value[0]]
                 own = local.write
-                local.write = lambda term: (own(term), write_back(local.read()))[1]
+                local.write = lambda term: (own(term), place.write(Value(local.read(), local.type), source))[1]
             _turn(lower, body, broken)
 
     with lower.block() as broken:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from hornbeam.frontends.nikaia import types as ty
-from hornbeam.frontends.nikaia.context import Context
+from hornbeam.frontends.nikaia.context import Context, Row
 from hornbeam.frontends.nikaia.syntax import Node
 from hornbeam.frontends.nikaia.types import Type, Value
 from hornbeam.ir import program as ir
 from hornbeam.ir.builder import choice
-from hornbeam.ir.expressions import as_integer, every
+from hornbeam.ir.expressions import Field, every, item
 from hornbeam.logic import terms as t
 from hornbeam.logic.terms import Term
 
@@ -32,8 +32,8 @@ def list_type(lower: Context, node: Node, values: list[Value], want: Type | None
 
 def literal(lower: Context, node: Node, values: list[Value], want: Type | None) -> Value:
     type_ = list_type(lower, node, values, want)
-    terms = [as_integer(lower.convert(value, type_.args[0], node).term) for value in values]
-    return lower.sequence(type_, len(terms), lambda k: choice(k, terms))
+    rows = [lower.row(type_, lower.convert(value, type_.args[0], node).term) for value in values]
+    return lower.sequence(type_, len(rows), lambda column, k: choice(k, [row[column] for row in rows]))
 
 
 def repeated(lower: Context, node: Node, value: Value, count: Value, want: Type | None) -> Value:
@@ -41,7 +41,8 @@ def repeated(lower: Context, node: Node, value: Value, count: Value, want: Type 
     value, size = lower.held(lower.convert(value, type_.args[0], node)), number(lower, count, node)
     if (size >= 0) is not t.TRUE:
         lower.check(node, "index", size >= 0)
-    result = lower.sequence(type_, size, lambda k: as_integer(value.term))
+    row = lower.row(type_, value.term)
+    result = lower.sequence(type_, size, lambda column, k: row[column])
     lower.separate(result, t.ZERO, lambda k: value, node)
     return result
 
@@ -64,7 +65,7 @@ def view(lower: Context, node: Node, sequence: Value, start: Term, stop: Term) -
     lower.check(node, "index", t.and_(start >= 0, start <= stop, stop <= lower.length(sequence)))
     lower.emit(ir.Unknown((), "a view", lower.line(node), (sequence.term,), harmless=True))
     type_ = sequence.type._replace(info=VIEW) if sequence.type != ty.TEXT else ty.TEXT
-    return lower.sequence(type_, stop - start, lambda k: lower.raw_item(sequence, start + k))
+    return lower.sequence(type_, stop - start, lambda column, k: item(sequence.term, column, start + k))
 
 
 def before_changing(lower: Context, value: Value, node: Node) -> None:
@@ -72,30 +73,30 @@ def before_changing(lower: Context, value: Value, node: Node) -> None:
         lower.unknown(node, "a write through a view")
 
 
-def store(lower: Context, node: Node, sequence: Value, at: Term, term: Term) -> None:
+def store(lower: Context, node: Node, sequence: Value, at: Term, row: Row) -> None:
     before_changing(lower, sequence, node)
-    lower.set_item(sequence, at, term)
+    lower.set_row(sequence, at, row)
 
 
-def accepted(lower: Context, sequence: Value, value: Value, node: Node) -> Term:
+def accepted(lower: Context, sequence: Value, value: Value, node: Node) -> Row:
     if sequence.type.args[0] == ty.NEVER:  # the first pass has not seen an item yet
         if isinstance(origin := sequence.type.info, Node):
             lower.inference.elements.setdefault(origin, lower.settled(value.type, origin))
-        return t.ZERO
-    return lower.hold(as_integer(lower.convert(value, sequence.type.args[0], node).term))
+        return lower.row(sequence.type, t.ZERO)
+    return lower.row(sequence.type, lower.convert(value, sequence.type.args[0], node).term)
 
 
 def push(lower: Context, sequence: Value, value: Value, node: Node) -> None:
-    term, size = accepted(lower, sequence, value, node), lower.length(sequence)
-    lower.set_item(sequence, size, term)
+    row, size = accepted(lower, sequence, value, node), lower.length(sequence)
+    lower.set_row(sequence, size, row)
     lower.emit(ir.Store(sequence.term, ty.length_field(sequence.type), size + 1))
 
 
 def method(lower: Context, node: Node, sequence: Value, name: str, args: list[Value]) -> Value | None:
     size = lower.hold(lower.length(sequence))
 
-    def old(k: Term) -> Term:
-        return lower.raw_item(sequence, k)
+    def old(column: Field, k: Term) -> Term:
+        return item(sequence.term, column, k)
 
     if name in CHANGING and sequence.type == ty.TEXT:
         return None
@@ -106,7 +107,7 @@ def method(lower: Context, node: Node, sequence: Value, name: str, args: list[Va
         case "is_empty", []:
             return Value(t.eq(size, 0), ty.BOOL)
         case (("bytes" | "as_bytes"), []) if sequence.type == ty.TEXT:
-            return lower.sequence(Type("list", (ty.U8,)), size, old)
+            return lower.sequence(Type("list", (ty.U8,)), size, lambda _, k: lower.raw_item(sequence, k))
         case "push", [value]:
             push(lower, sequence, value, node)
         case "pop", []:
@@ -117,29 +118,34 @@ def method(lower: Context, node: Node, sequence: Value, name: str, args: list[Va
 
             return lower.nullable(size > 0, last, sequence.type.args[0])
         case "insert", [index, value]:
-            term, at = accepted(lower, sequence, value, node), position(lower, node, sequence, index, 1)
-            lower.refill(sequence, size + 1, lambda k: t.ite(k < at, old(k), t.ite(k > at, old(k - 1), term)))
+            row, at = accepted(lower, sequence, value, node), position(lower, node, sequence, index, 1)
+            lower.refill(
+                sequence, size + 1, lambda c, k: t.ite(k < at, old(c, k), t.ite(k > at, old(c, k - 1), row[c]))
+            )
         case "remove", [index]:
             at = position(lower, node, sequence, index)
             taken = lower.held(lower.element(sequence, at))
-            lower.refill(sequence, size - 1, lambda k: t.ite(k < at, old(k), old(k + 1)))
+            lower.refill(sequence, size - 1, lambda c, k: t.ite(k < at, old(c, k), old(c, k + 1)))
             return taken
         case "resize", [count, value]:
-            term, new_size = accepted(lower, sequence, value, node), number(lower, count, node)
+            row, new_size = accepted(lower, sequence, value, node), number(lower, count, node)
             lower.check(node, "index", new_size >= 0)
-            lower.refill(sequence, new_size, lambda k: t.ite(k < size, old(k), term))
-            lower.separate(sequence, size, lambda k: Value(term, sequence.type.args[0]), node)
+            lower.refill(sequence, new_size, lambda c, k: t.ite(k < size, old(c, k), row[c]))
+            lower.separate(
+                sequence, size, lambda k: Value(row[ty.items_field(sequence.type)], sequence.type.args[0]), node
+            )
         case "clear", []:
-            lower.refill(sequence, 0, lambda k: t.ZERO)
+            lower.refill(sequence, 0, lambda c, k: t.ZERO)
         case "swap", [first, second]:
             _swap(lower, sequence, position(lower, node, sequence, first), position(lower, node, sequence, second))
         case "extend", [other] if other.type.kind == "list":
-            accepted(
-                lower, sequence, Value(t.FALSE if other.type.args[0] == ty.BOOL else t.ZERO, other.type.args[0]), node
-            )
+            with lower.capture():  # only the types are wanted
+                accepted(lower, sequence, lower.element(other, 0), node)
             copy = lower.clone(other, node)
             lower.refill(
-                sequence, size + lower.length(copy), lambda k: t.ite(k < size, old(k), lower.raw_item(copy, k - size))
+                sequence,
+                size + lower.length(copy),
+                lambda c, k: t.ite(k < size, old(c, k), item(copy.term, c, k - size)),
             )
         case "sort", [] if sequence.type.args[0].is_integer:
             _sort(lower, sequence, size)
@@ -149,9 +155,9 @@ def method(lower: Context, node: Node, sequence: Value, name: str, args: list[Va
 
 
 def _swap(lower: Context, sequence: Value, i: Term, j: Term) -> None:
-    first, second = lower.hold(lower.raw_item(sequence, i)), lower.hold(lower.raw_item(sequence, j))
-    lower.set_item(sequence, i, second)
-    lower.set_item(sequence, j, first)
+    first, second = ({c: lower.hold(item(sequence.term, c, at)) for c in lower.columns(sequence.type)} for at in (i, j))
+    lower.set_row(sequence, i, second)
+    lower.set_row(sequence, j, first)
 
 
 def _sort(lower: Context, sequence: Value, size: Term) -> None:

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 
-from hornbeam.frontends.nikaia import lists
+from hornbeam.frontends.nikaia import lists, places
 from hornbeam.frontends.nikaia import types as ty
 from hornbeam.frontends.nikaia.context import Context
 from hornbeam.frontends.nikaia.syntax import Node
 from hornbeam.frontends.nikaia.types import Type, Value
 from hornbeam.ir import program as ir
 from hornbeam.logic import terms as t
-from hornbeam.logic.terms import Term
 
-Consumer = Callable[[Value, Callable[[Term], None] | None], None]
-"""Takes an item, and a way to write it back if it has one."""
+Consumer = Callable[[Value, places.Place | None], None]
+"""Takes an item, and its place if it has one."""
 Caller = Callable[[Node, list[Value]], Value]
 ADAPTERS = {"iter": 0, "par_iter": 0, "rev": 0, "enumerate": 0, "step_by": 1, "map": 1, "filter": 1}
 
@@ -95,7 +93,7 @@ def each(lower: Context, loop: Node, node: Node, consume: Consumer, call: Caller
         at = lower.hold(counter)
         lower.assign(counter, counter - step if backwards else counter + step)
         if sequence:
-            consume(lower.held(lower.element(sequence, at)), partial(lists.store, lower, node, sequence, at))
+            consume(lower.held(lower.element(sequence, at)), places.element(lower, node, sequence, at))
         else:
             consume(Value(at, type_), None)
 
@@ -105,10 +103,10 @@ def _adapted(lower: Context, loop: Node, found: tuple[Node, str, list[Node]], co
     count = lower.variable(shown_as="_position")
     lower.assign(count, 0)
 
-    def adapted(value: Value, write: Callable[[Term], None] | None) -> None:
+    def adapted(value: Value, place: places.Place | None) -> None:
         if name == "filter":
             with lower.when(lower.convert(call(args[0], [value]), ty.BOOL, args[0]).term):
-                consume(value, write)
+                consume(value, place)
         elif name == "map":
             consume(call(args[0], [value]), None)
         else:
@@ -124,26 +122,3 @@ def collect(lower: Context, node: Node, call: Caller) -> Value:
     result = lists.literal(lower, node, [], None)
     each(lower, node, node, lambda value, _: lists.push(lower, result, value, node), call)
     return result
-
-
-def fold(lower: Context, node: Node, source: Node, args: list[Node], call: Caller) -> Value:
-    """`init` is a value, a type or a function. A step returns the accumulator, or changes it in place."""
-    init, step, *merge = args
-    is_function = init.kind == "lambda" or (
-        init.kind == "name" and init.value not in lower.scope and init.value not in lower.items.constants
-    )
-    first = call(init, []) if is_function else lower.expression(init)
-    type_ = lower.settled(first.type, init)
-    if merge and lower.file.parallel:  # any split and any order of merging may happen
-        handed = [first, lower.expression(source), *map(lower.expression, args[1:])]
-        return lower.unknown(node, "a parallel fold", type_, handed)
-    total = lower.variable(t.BOOL if type_ == ty.BOOL else t.INT, "_accumulator")
-    lower.assign(total, lower.convert(first, type_, init).term)
-
-    def take(value: Value, _: object) -> None:
-        result = call(step, [lower.typed(total, type_), value])
-        if result.type != ty.UNIT:
-            lower.assign(total, lower.convert(result, type_, step, "operand").term)
-
-    each(lower, node, source, take, call)
-    return lower.typed(total, type_)

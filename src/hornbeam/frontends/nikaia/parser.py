@@ -82,13 +82,14 @@ class Parser:
     def item(self, items: Items, owner: str) -> None:
         while self.accept("@"):
             self.postfix()
-        self.accept("pub")
+        is_public = bool(self.accept("pub"))
         start, kind = self.next.start, self.next.kind
         if kind in _FOREIGN:
             self.foreign()
         elif self.accept("fn"):
             name = self.expect("name").text if self.next.kind != "(" or not owner else ""
             self.declare(items.functions, (owner, name), self.function(name, owner, start), start)
+            items.functions[owner, name].is_public = is_public
         elif self.accept("test"):
             name = f"test {self.expect('text', 'the name of the test').text}"
             items.functions["", f"{name}{start}"] = Definition(name, "", [], None, self.block(), start, True, True)

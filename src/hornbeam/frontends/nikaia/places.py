@@ -11,7 +11,7 @@ from hornbeam.frontends.nikaia.context import Context, Local
 from hornbeam.frontends.nikaia.syntax import Node
 from hornbeam.frontends.nikaia.types import Type, Value
 from hornbeam.ir import program as ir
-from hornbeam.ir.expressions import as_integer
+from hornbeam.ir.expressions import as_integer, item
 from hornbeam.logic import terms as t
 
 
@@ -19,6 +19,8 @@ class Place(NamedTuple):
     type: Type
     read: Callable[[], Value]
     write: Callable[[Value, Node], None]
+    home: tuple[Value, t.Term] | None = None
+    """For a table's row, the table and the position."""
 
 
 def root(lower: Context, node: Node) -> Local | None:
@@ -49,7 +51,10 @@ def place(lower: Context, node: Node) -> Place:
         raise lower.error(
             node, f"`{lower.text(node)}` is not {'defined' if node.kind == 'name' else 'a name, a field or an element'}"
         )
-    owner = lower.held(lower.expression(node.parts[0]))
+    whole = located(lower, node.parts[0])
+    if whole.home and node.kind == "field" and node.value in lower.members(whole.type):
+        return _cell(lower, node, *whole.home)
+    owner = lower.held(whole.read())
     if node.kind == "field" and owner.type.kind in ("struct", "tuple"):
         if (type_ := lower.members(owner.type).get(node.value)) is None:
             raise lower.error(node, f"{owner.type} has no field `{node.value}`")
@@ -64,14 +69,7 @@ def place(lower: Context, node: Node) -> Place:
         return Place(type_, lambda: lower.part(owner, node.value, type_), store)
     others = [lower.expression(part) for part in node.parts[1:]]
     if node.kind == "index" and owner.type.kind in ("list", "text"):
-        at = lists.position(lower, node, owner, others[0])
-
-        def store_item(value: Value, source: Node) -> None:
-            if owner.type == ty.TEXT:
-                raise lower.error(node, "the bytes of a text cannot be assigned")
-            lists.store(lower, node, owner, at, lists.accepted(lower, owner, value, source))
-
-        return Place(owner.type.args[0] if owner.type.args else ty.U8, lambda: lower.element(owner, at), store_item)
+        return element(lower, node, owner, lists.position(lower, node, owner, others[0]))
     what = f"`{lower.text(node)}`"
     if node.kind == "index":
         lower.check(node, "index", lower.unknown(node, what, ty.BOOL, pure=True).term)
@@ -80,6 +78,45 @@ def place(lower: Context, node: Node) -> Place:
         return lower.unknown(node, what, handed=[owner, *others, *values])
 
     return Place(ty.UNKNOWN, touch, lambda value, source: (touch(value), None)[1])
+
+
+def located(lower: Context, node: Node) -> Place:
+    """Any expression as a place. One that is none is evaluated now."""
+    while node.kind == "group":
+        node = node.parts[0]
+    is_element = node.kind == "index" and len(node.parts) == 2 and node.parts[1].kind != "range"
+    if is_element or (node.kind == "name" and node.value in lower.scope):
+        return place(lower, node)
+    value = lower.expression(node)
+    return Place(value.type, lambda: value, lambda new, source: None)
+
+
+def element(lower: Context, node: Node, sequence: Value, at: t.Term) -> Place:
+    def write(value: Value, source: Node) -> None:
+        if sequence.type == ty.TEXT:
+            raise lower.error(node, "the bytes of a text cannot be assigned")
+        lists.store(lower, node, sequence, at, lists.accepted(lower, sequence, value, source))
+
+    type_ = sequence.type.args[0] if sequence.type.args else ty.U8
+    return Place(
+        type_, lambda: lower.element(sequence, at), write, (sequence, at) if lower.table(sequence.type) else None
+    )
+
+
+def _cell(lower: Context, node: Node, table: Value, at: t.Term) -> Place:
+    column, type_ = lower.table(table.type)[node.value], lower.members(table.type.args[0])[node.value]
+
+    def write(value: Value, source: Node) -> None:
+        lists.store(lower, node, table, at, {column: as_integer(lower.convert(value, type_, source).term)})
+
+    return Place(type_, lambda: lower.typed(item(table.term, column, at), type_), write)
+
+
+def alias(lower: Context, pattern: Node, row: Place) -> None:
+    """Bind a `mut` name to a table's row, so that it writes through."""
+    local = lower.declare(pattern.value[0], row.type, True, None)
+    local.read, local.home = lambda: row.read().term, row.home
+    local.write = lambda term: row.write(Value(term, row.type), pattern)
 
 
 def _local(lower: Context, node: Node, local: Local) -> Place:
@@ -94,13 +131,13 @@ def _local(lower: Context, node: Node, local: Local) -> Place:
             lower.assign(local.initialised, True)
             lower.unassigned.pop(local, None)
 
-    return Place(local.type, read, write)
+    return Place(local.type, read, write, local.home)
 
 
 def overwrite(lower: Context, target: Value, source: t.Term) -> None:
     """Assign a whole list or struct that belongs to somebody else, who must see the change."""
     new = Value(lower.hold(source), target.type)
     if target.type.kind == "list":
-        lower.refill(target, lower.length(new), lambda k: lower.raw_item(new, k))
+        lower.refill(target, lower.length(new), lambda column, k: item(new.term, column, k))
     for name, type_ in lower.members(target.type).items():
         lower.emit(ir.Store(target.term, ty.member(target.type, name), as_integer(lower.part(new, name, type_).term)))

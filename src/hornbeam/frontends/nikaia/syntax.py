@@ -45,6 +45,7 @@ class Definition:
     start: int
     throws: bool = False
     is_test: bool = False
+    is_public: bool = False
 
 
 @dataclass(slots=True)

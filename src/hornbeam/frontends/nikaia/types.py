@@ -97,6 +97,10 @@ def items_field(sequence: Type) -> Field:
     return Field("bytes", "", False) if sequence == TEXT else Field("items", _family(sequence.args[0]))
 
 
+def column(struct: Type, name: str) -> Field:
+    return Field(f"items.{name}", struct.info)
+
+
 def member(owner: Type, name: str | int) -> Field:
     return Field(f".{name}", str(owner.info or ""))
 

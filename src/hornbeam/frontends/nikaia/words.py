@@ -23,7 +23,10 @@ class Words(SourceNotation):
         return self(owner, ATOM) + (".len()" if field.is_length else field.name if field.name[0] == "." else "")
 
     def items(self, owner: Term, field: Field) -> str:
-        return self(owner, ATOM)
+        return self(owner, ATOM) + field.name.removeprefix("items").removeprefix("bytes")
+
+    def element(self, owner: Term, field: Field, index: Term) -> str:
+        return f"{self(owner, ATOM)}[{self(index)}]" + field.name.removeprefix("items").removeprefix("bytes")
 
     def choice(self, condition: Term, then: Term, otherwise: Term) -> tuple[str, int]:
         return f"if {self(condition)} {{ {self(then)} }} else {{ {self(otherwise)} }}", 0
@@ -39,7 +42,7 @@ def spell_call(definition: Definition, shapes: Sequence[ir.Shape], inputs: Seque
         if not isinstance(value, ir.Object):
             return "null" if value is None else str(value).lower()
         seen.add(value)
-        field, inner = shape.parts[-1] if shape.parts else (ty.CELL, shape)
+        field, inner = shape.parts[shape.kind == "sequence"] if shape.parts else (ty.CELL, shape)
         if shape.kind == "sequence":
             if shape.label == ty.TEXT:
                 return json.dumps(bytes(value.fields[field.name]).decode())

@@ -44,6 +44,7 @@ ORDER = (
     Entry("closed-forms", "closed_forms.run", 30, 100, wide=0),
     Entry("intervals", "intervals.run", 15, 40, wide=0.3),
     Entry("bounded", "bounded.run", 6, 50, wide=6, branching=0.4),
+    Entry("summaries", "summaries.run", 200, 400),
     Entry("runs", "runs.run", 12, 50, wide=0, products=4),
     Entry("affine", "affine.run", 30, 150, wide=0.3),
     Entry("octagons", "octagons.run", 40, 150, wide=0.1),
