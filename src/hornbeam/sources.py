@@ -14,7 +14,15 @@ from hornbeam.settings import Manifest
 from hornbeam.verify.run import Source
 from hornbeam.verify.workers import run_all
 
-SUFFIXES = (".py", ".nika")
+SUFFIXES = (".py", ".nika", ".ora")
+
+
+def is_nikaia(path: Path) -> bool:
+    return path.suffix.lower() == ".nika"
+
+
+def is_ora(path: Path) -> bool:
+    return path.suffix.lower() == ".ora"
 
 
 def _patterns(lines: Sequence[str]) -> Any:
@@ -71,7 +79,8 @@ class Frontends:
         facts = dict(run_all(python.scan, modules, processes, lambda path: FileFacts()))
         mode = "through-loops" if switches.get("prove-through-loops") else "default"
         self.sources = [
-            Source(path, facts[path].functions) if path in facts else Source(path, 1, mode) for path in paths
+            Source(path, facts[path].functions if path in facts else 1, mode if is_nikaia(path) else "default")
+            for path in paths
         ]
         self._project = python.Project(python.Index((path, facts[path]) for path in modules))
         self._switches = switches
@@ -80,12 +89,14 @@ class Frontends:
         return {"_project": python.Project(self._project.index), "_switches": self._switches}
 
     def __call__(self, path: Path) -> ir.Program:
-        if path.suffix.lower() == ".nika":
+        if is_nikaia(path):
             from hornbeam.frontends.nikaia import NikaiaProgram
 
             return NikaiaProgram(path, self._switches)
+        if is_ora(path):
+            from hornbeam.frontends.ora import OraProgram
+
+            return OraProgram(path)
         if path.suffix.lower() not in SUFFIXES and path.exists():
-            raise ir.SourceError(
-                f"Hornbeam reads {' and '.join(SUFFIXES)} files; for Horn clauses use `hornbeam solve`"
-            )
+            raise ir.SourceError(f"Hornbeam reads {', '.join(SUFFIXES)} files; for Horn clauses use `hornbeam solve`")
         return python.PythonProgram(path, self._project)

@@ -67,10 +67,7 @@ def build_parser() -> argparse.ArgumentParser:
     prove = command("prove", "prove.prove", "prove the claims in source files")
     prove.add_argument("paths", nargs="+", metavar="PATH", help="files or folders")
     prove.add_argument("--asserts", action="store_true", help="list every claim, the proved ones too")
-    prove.add_argument("--explain", action="store_true", help="add what each proof rests on")
     prove.add_argument("--strict", action="store_true", help="fail on anything that is not proved")
-    prove.add_argument("--locked", action="store_true", help="search nothing; replay the proofs file")
-    prove.add_argument("--proofs", metavar="FILE", help="default: hornbeam.proofs beside the manifest, else here")
     prove.add_argument(
         "--propose",
         action="append",
@@ -80,19 +77,27 @@ def build_parser() -> argparse.ArgumentParser:
     prove.add_argument(
         "--propose-timeout", type=_seconds, metavar="SECONDS", help="how long a proposer may be silent (60)"
     )
-    prove.add_argument("--budget", type=_count, metavar="N", help="work for each question, in counted units")
     prove.add_argument("--format", choices=("text", "json"), default="text")
     _search_options(prove)
 
-    explain = command("explain", "programs.explain", "show what the prover knows at each step")
+    explain = command("explain", "explain.explain", "show what the prover knows at each step")
     explain.add_argument("file", metavar="FILE[:FUNCTION]")
     explain.add_argument("--horn", action="store_true", help="print the Horn problems instead")
     explain.add_argument("--ir", action="store_true", help="print the IR instead")
     explain.add_argument("--strategies", type=_strategies, metavar="A,B|none", help="use only these strategies")
-    for added in (prove, explain):
+    build = command("build", "build.build", "prove a program, and write it with only the checks that remain")
+    build.add_argument("file", metavar="FILE")
+    build.add_argument("-o", "--output", metavar="OUT", help="a file or a folder (default: the current folder)")
+    build.add_argument("--emit", choices=("ir", "llvm", "smt-report"))
+    for added in (prove, build):
+        added.add_argument("--explain", action="store_true", help="add what each proof rests on")
+        added.add_argument("--locked", action="store_true", help="search nothing; replay the proofs file")
+        added.add_argument("--proofs", metavar="FILE", help="default: hornbeam.proofs beside the manifest, else here")
+        added.add_argument("--budget", type=_count, metavar="N", help="work for each question, in counted units")
+    for added in (prove, explain, build):
         added.add_argument("--optimization", type=_optimization, default="", metavar="LIST", help="as in [build]")
 
-    run = command("run", "programs.run", "execute a Nikaia program on the interpreter")
+    run = command("run", "run.run", "execute a Nikaia program or an Ora contract")
     run.add_argument("file", metavar="FILE")
     run.add_argument("arguments", nargs="*", metavar="ARG", help="the parameters of main")
     run.add_argument("--call", metavar="'f(1, 2)'", help="print the value of this expression instead")

@@ -8,10 +8,11 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from time import monotonic
-from typing import Any
+from typing import Any, TextIO
 
 from hornbeam import api
 from hornbeam.report import json_format, text
+from hornbeam.verify.claims import Report
 
 
 @contextmanager
@@ -55,8 +56,12 @@ def prove(options: Namespace) -> int:
     if options.format == "json":
         print(json_format.render(report))
     else:
-        colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-        for trouble in report.errors:
-            print(text.trouble_line(trouble, colour), file=sys.stderr)
-        print(text.render(report, options.asserts or options.explain, options.strict, colour))
+        show(report, options.asserts or options.explain, options.strict, sys.stdout)
     return report.exit_status(options.strict)
+
+
+def show(report: Report, everything: bool, strict: bool, stream: TextIO) -> None:
+    colour = stream.isatty() and not os.environ.get("NO_COLOR")
+    for trouble in report.errors:
+        print(text.trouble_line(trouble, colour), file=sys.stderr)
+    print(text.render(report, everything, strict, colour), file=stream)

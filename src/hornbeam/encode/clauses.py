@@ -5,13 +5,15 @@ Each clause repeats the facts about unchanged names, so that no invariant has to
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
+from copy import copy
 from itertools import product
 
 from hornbeam.encode.execution import Execution, Obligation, Recalled
 from hornbeam.encode.flow import Cut, Fact, Origin
 from hornbeam.encode.slicing import Reach, Slice
 from hornbeam.encode.symbols import is_rich, variables_of
+from hornbeam.ir import program as ir
 from hornbeam.logic import Atom, Clause, Problem, Relation
 from hornbeam.logic import terms as t
 from hornbeam.logic.terms import Term
@@ -36,17 +38,31 @@ class Question:
         self.goal, self.time = obligation.goal, obligation.time
         self.reach = reach
         self.rich = rich
+        self._summaries = summaries
+        self._obligation = obligation
+        roots = [obligation.goal, *(fact.formula for fact in obligation.facts.since() if everything)]
+        self.slice = Slice(execution, roots, obligation.facts, obligation.origin, reach, rich)
+        self.problem = self._build(())
+
+    def without(self, places: Container[ir.Place]) -> Problem:
+        """The problem over the same relations, not knowing what was assumed or checked at these places."""
+        return copy(self)._build(places)
+
+    @property
+    def sites(self) -> list[ir.Site]:
+        """The assumptions and checks that it draws on, one for each place."""
+        return sorted({fact.site.place: fact.site for fact in self.slice.facts if fact.site}.values())
+
+    def _build(self, left_out: Container[ir.Place]) -> Problem:
         self.loops: dict[Relation, tuple[Execution, Cut, list[Term]]] = {}
         """Each loop's relation, with the symbols that are its arguments."""
         self.own_clauses: set[Clause] = set()
         """Those over this execution's symbols, rather than a summarised callee's."""
         self._clauses: list[Clause] = []
-        self._summaries = summaries
         self._summary_relations: dict[str, Relation] = {}
-        roots = [obligation.goal, *(fact.formula for fact in obligation.facts.since() if everything)]
-        self.slice = Slice(execution, roots, obligation.facts, obligation.origin, reach, rich)
-        self._add(self.slice, obligation.facts, obligation.origin, t.not_(obligation.goal), None)
-        self.problem = Problem(self._clauses)
+        self._left_out = left_out
+        self._add(self.slice, self._obligation.facts, self._obligation.origin, t.not_(self.goal), None)
+        return Problem(self._clauses)
 
     def _add(self, cut_down: Slice, facts: Fact, origin: Origin, extra: Term, head: Atom | None) -> None:
         atoms: dict[Cut, Atom] = {}
@@ -56,7 +72,8 @@ class Question:
             atoms[cut] = relation(*arguments)
 
         def paths(facts: Fact, origin: Origin, extra: Term, head: Atom | None) -> None:
-            known = [fact.formula for fact in facts.since() if fact in cut_down.facts]
+            kept = (fact for fact in facts.since() if fact in cut_down.facts)
+            known = [fact.formula for fact in kept if not (fact.site and fact.site.place in self._left_out)]
             for source, guard in cut_down.origins(origin).items():
                 body = [atoms[source]] if source else []
                 clauses = list(self._with_calls(cut_down, atoms, body, [*known, guard, extra], head))

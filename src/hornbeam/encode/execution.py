@@ -51,12 +51,14 @@ class Execution:
     def __init__(
         self, function: ir.Function, body: ir.Body, functions: Callable[[str], ir.Function], trusting: bool = True
     ) -> None:
-        """Preconditions that nothing enforces are assumed only when `trusting`."""
+        """Preconditions that nothing enforces, and what is owed, are assumed only when `trusting`."""
         self.function = function
         self.symbols = symbols = Symbols()
         self.aliasing = Aliasing(function.parameters, body)
         self.memory = Memory(symbols, self.aliasing)
         self.obligations: dict[ir.Site, Obligation] = {}
+        self.assumptions: dict[ir.Site, Obligation] = {}
+        """What is taken on the author's word, with what was known before it."""
         self.cuts: dict[Head, Cut] = {}
         self.cut_of: dict[Term, Cut] = {}
         self.calls: dict[Term, Summarised | Recalled] = {}
@@ -98,10 +100,12 @@ class Execution:
                 return self._every(part, state)
             args = [encode(arg) for arg in part.args]
             if op == "load":
-                return self.memory.read(state.heap, self._place(part.value, INT, part.args[0], args[0]))
+                return self.memory.read(state.heap, self._place(part.value, part.sort, part.args[0], args[0]))
             if op in ("item", "items"):
                 items = self.memory.read(state.heap, self._place(part.value, ITEMS, part.args[0], args[0]))
                 return self.memory.element(items, args[1]) if op == "item" else items
+            if op == "select":
+                return self.memory.element(*args)
             if op == "apply":
                 return self._operators.encode(part.value, *args)
             return self._operators.product(*args) if op == "*" else t.rebuild(part, args)
@@ -197,7 +201,7 @@ class Execution:
         after = self._knowing(
             state, condition, decision=caught or (condition is t.FALSE and not check.site), site=check.site
         )
-        self._know_order(check.condition, state)
+        self._know_order(check.condition, state, check.site)
         if check.precondition:
             self.admitted = state.facts
         return after
@@ -208,17 +212,22 @@ class Execution:
         self.obligations[site] = obligation
 
     def _assume(self, assume: ir.Assume, state: State) -> State | None:
-        self._know_order(assume.condition, state)
-        return self._knowing(state, self.term(assume.condition, state), site=assume.site)
+        if assume.owed and not self._trusting:
+            return state
+        self._know_order(assume.condition, state, assume.site)
+        condition = self.term(assume.condition, state)
+        if assume.site and assume.site.kind == "assume":
+            self.assumptions[assume.site] = Obligation(condition, state.facts, state.origin)
+        return self._knowing(state, condition, site=assume.site)
 
-    def _know_order(self, condition: Term, state: State) -> None:
+    def _know_order(self, condition: Term, state: State, site: ir.Site | None) -> None:
         for part in t.conjuncts(condition):
             if part.op == "every" and (ordered := _by_transitivity(*part.args)) is not None:
                 outer, inner, formula = ordered
                 self._bound[outer] = first = t.var("k0")
                 with suppress(NotExpressible):
                     second, holds = self._under_binder(inner, formula, state)
-                    self._knowing(state, t.forall([first, second], holds))
+                    self._knowing(state, t.forall([first, second], holds), site=site)
                 del self._bound[outer]
 
     def _if(self, statement: ir.If, state: State) -> State | None:

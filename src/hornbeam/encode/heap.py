@@ -193,7 +193,7 @@ class Memory:
 
     def _unknown(self, heap: Start | Havoc | Head, place: Place) -> Term:
         reference = place.reference
-        operation = "items" if place.sort == ITEMS else "load"
+        operation = "load" if place.sort == place.field.sort else "items"
         if reference is None:
             sort, label = t.array_of(place.sort), t.make("whole", (), t.array_of(place.sort), (operation, place.field))
         else:

@@ -69,12 +69,8 @@ class _Linking:
         for statement in body:
             if isinstance(statement, ir.Call):
                 result += self._call(statement, stack)
-            elif ir.children(statement):
-                inner = {f.name: getattr(statement, f.name) for f in fields(statement)}
-                linked = {name: self.body(part, stack) for name, part in inner.items() if isinstance(part, list)}
-                result.append(replace(statement, **linked))  # type: ignore[arg-type]
             else:
-                result.append(statement)
+                result.append(ir.with_bodies(statement, lambda inner: self.body(inner, stack)))
         return result
 
     def _call(self, call: ir.Call, stack: tuple[str, ...]) -> ir.Body:

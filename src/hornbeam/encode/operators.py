@@ -121,6 +121,11 @@ class Operators:
     def shift_right(self, a: Term, b: Term) -> Term:
         return self.floor_div(a, self.encode("power", t.const(2), b))
 
+    def power_mod(self, a: Term, b: Term, modulus: Term) -> Term:
+        if b.op == modulus.op == "const" and b.value <= _MAX_EXPONENT and modulus.value > 0:
+            return t.mod(self.power(a, b), modulus)
+        return self._result("power_mod", (a, b, modulus), lambda r: [implies(modulus > 0, (r >= 0) & (r < modulus))])
+
     def power(self, a: Term, b: Term) -> Term:
         if b.op == "const" and b.value <= _MAX_EXPONENT:
             return reduce(self.product, [a] * b.value, t.ONE)

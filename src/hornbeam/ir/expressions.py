@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from hornbeam.logic import terms as t
-from hornbeam.logic.terms import BOOL, INT, Operand, Term
+from hornbeam.logic.terms import BOOL, INT, Operand, Sort, Term
 
 NULL = t.ZERO
 GLOBALS = t.ONE
@@ -28,13 +28,15 @@ class Field(NamedTuple):
     family: str = ""
     mutable: bool = True
     is_length: bool = False
+    sort: Sort = INT
+    """An array sort makes it a total map, which is loaded and stored whole."""
 
     def overlaps(self, other: Field) -> bool:
         return self.name == other.name and (self.family == other.family or "?" in (self.family[:1], other.family[:1]))
 
 
 def load(reference: Term, field: Field) -> Term:
-    return t.make("load", (reference,), INT, field)
+    return t.make("load", (reference,), field.sort, field)
 
 
 def item(reference: Term, field: Field, index: Operand) -> Term:
@@ -119,6 +121,7 @@ OPERATORS: dict[str, Callable[..., int]] = {
     "shift_left": _growing(operator.lshift, lambda a, b: b),
     "shift_right": lambda a, b: a >> max(b, 0),
     "power": _growing(pow, lambda a, b: a.bit_length() * b),
+    "power_mod": lambda a, b, modulus: pow(a, max(b, 0), modulus or 1),
     "to_float": lambda a: float_bits(float(a)),
     "ratio": lambda a, b: float_bits(a / b if b else 0.0),
     "float_add": _on_floats(operator.add),

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from hornbeam.ir import program as ir
 from hornbeam.ir.expressions import GLOBALS, OPERATORS, TooBig, display_name
+from hornbeam.ir.landmarks import landmarks
 from hornbeam.logic.evaluation import OPERATIONS
 from hornbeam.logic.terms import BOOL, TRUE, Term, free_variables, substitute
 
@@ -14,6 +15,7 @@ Frame: TypeAlias = dict[Term, Any]
 _Code: TypeAlias = Callable[[Frame], Any]
 _MAX_DEPTH = 200  # well inside CPython's own limit, so that a counterexample does not overflow its stack
 _MAX_BITS = 1 << 16
+_MAX_ENUMERATED = 16
 
 
 class Stuck(Exception):
@@ -68,6 +70,8 @@ class Interpreter:
         self.on_loop_head: Callable[[ir.Loop, Frame], None] | None = None
         self.output: Callable[[str, bool], None] | None = None
         self.max_depth = _MAX_DEPTH
+        self.watched: ir.Site | None = None
+        """If set, the only unenforced claim that stops a run, so that an earlier one does not hide it."""
         self._copies: dict[Term, Term] = {}
         self._steps = 0
         self._depth = 0
@@ -152,10 +156,12 @@ class Interpreter:
 
     def _check(self, check: ir.Check) -> _Code:
         test, names = self.expression(check.condition), self._copies
+        is_binding = check.enforced or check.precondition
 
         def run(frame: Frame) -> None:
             # An unenforced claim stops nothing, unless it is one of the function under test.
-            if not test(frame) and (check.enforced or self._depth <= check.precondition):
+            stops = check.enforced or self._depth <= check.precondition
+            if stops and (is_binding or self.watched in (None, check.site)) and not test(frame):
                 failure = Failure(check.error if check.enforced else ir.ABORT, check.site, check.precondition)
                 failure.values, failure.condition, failure.names = frame, check.condition, names
                 raise failure
@@ -300,7 +306,7 @@ class Interpreter:
             combine = all if op == "and" else any
             return lambda frame: combine(code(frame) for code in codes)
         if op == "every":
-            return self._every(term.args[0], *codes[1:])
+            return self._every(term, *codes[1:])
         if op == "*":
             return lambda frame: _bounded(a(frame) * b(frame))
         function = OPERATORS[value] if op == "apply" else OPERATIONS[op]
@@ -308,9 +314,15 @@ class Interpreter:
             return (lambda frame: a(frame) + b(frame)) if op == "+" else lambda frame: function(a(frame), b(frame))
         return (lambda frame: not a(frame)) if term.sort == BOOL else lambda frame: function(*[c(frame) for c in codes])
 
-    def _every(self, index: Term, low: _Code, high: _Code, body: _Code) -> _Code:
+    def _every(self, quantifier: Term, low: _Code, high: _Code, body: _Code) -> _Code:
+        index, marks = quantifier.args[0], landmarks(quantifier)
+        readers = list(map(self.expression, marks.terms)) if marks else []
+
         def run(frame: Frame) -> bool:
-            for position in range(low(frame), high(frame)):
+            positions: Iterable[int] = range(start := low(frame), end := high(frame))
+            if marks and end - start > _MAX_ENUMERATED:
+                positions = marks.representatives([read(frame) for read in readers], start, end)
+            for position in positions:
                 frame[index] = position
                 self._tick(2)
                 if not body(frame):

@@ -13,6 +13,18 @@ _MAX_LENGTH = 4000
 _DIVISIONS = ("div", "mod", "apply")
 
 
+def _summands(term: Term) -> dict[Term, int]:
+    """In reading order, with the constant factors of a product in its weight."""
+    found: dict[Term, int] = {}
+    for part, weight in reversed(linear(term).items()):
+        factors = [linear(factor) for factor in part.args] if part.op == "*" else []
+        if factors and all(len(factor) == 1 for factor in factors):
+            (a, first), (b, second) = (factor.popitem() for factor in factors)
+            part, weight = a * b, weight * first * second
+        found[part] = found.get(part, 0) + weight
+    return found
+
+
 class Notation:
     """The defaults are the IR's own notation."""
 
@@ -66,7 +78,7 @@ class Notation:
         if op in ("<=", "="):
             return self._comparison("<=" if op == "<=" else "==", *args)
         if op == "+" or (op == "*" and args[0].op == "const"):
-            return self._sum(dict(reversed(linear(term).items())))
+            return self._sum(_summands(term))
         if op == "ite":
             return self.choice(*args)
         if op == "load":
@@ -104,7 +116,7 @@ class Notation:
         """With no minus on either side where that can be helped, and `<` in place of `<= ... - 1`."""
         if left.sort != INT:
             return f"{self(left, BITS)} {sign} {self(right, BITS)}", COMPARISON
-        parts = dict(reversed(linear(left - right).items()))
+        parts = _summands(left - right)
         constant = -parts.pop(t.ONE, 0)
         plus = {part: weight for part, weight in parts.items() if weight > 0}
         minus = {part: -weight for part, weight in parts.items() if weight < 0}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from hornbeam.ir.expressions import Field
@@ -13,6 +13,10 @@ WRITTEN_KINDS = ("assert", "requires", "ensures", "invariant")
 RETURN = "return"
 ABORT = -1
 """The error of a check that no handler can catch."""
+
+
+Place: TypeAlias = tuple[int, int, str]
+"""A line, a column and a kind of claim. Every check there shares one verdict."""
 
 
 class Site(NamedTuple):
@@ -25,6 +29,10 @@ class Site(NamedTuple):
     width: int = 1
     number: int = 0
     """Tells apart the checks that stand at one place."""
+
+    @property
+    def place(self) -> Place:
+        return self.line, self.column, self.kind
 
     def requiring(self, precondition: Site) -> Site:
         """The claim, at this call, that the callee's precondition holds."""
@@ -49,6 +57,10 @@ class Check:
     enforced: bool = True
     precondition: bool = False
 
+    @property
+    def is_trusted(self) -> bool:
+        return self.precondition and not self.enforced
+
 
 @dataclass(slots=True, eq=False)
 class Assume:
@@ -56,6 +68,8 @@ class Assume:
 
     condition: Term
     site: Site | None = None
+    owed: bool = False
+    """It is true because the claims at its site's place are: a proof that needs it stands only if they are proved."""
 
 
 @dataclass(slots=True, eq=False)
@@ -215,10 +229,10 @@ class Shape(NamedTuple):
     """The values that a parameter can take, so that inputs can be made for it and printed."""
 
     kind: str
-    """`int`, `bool`, `sequence`, `record`, `optional` or `opaque`."""
+    """`int`, `bool`, `sequence`, `record`, `optional`, `map` or `opaque`."""
     parts: tuple[tuple[Field, Shape], ...] = ()
     """A record's fields; a sequence's length and items, then a column for each field of
-    the items if it is a table; an optional's content, which a named field boxes."""
+    the items if it is a table; an optional's content, which a named field boxes; a map's keys and cells."""
     low: int | None = None
     high: int | None = None
     label: Any = None
@@ -259,7 +273,9 @@ class Function:
     kept_from_loops: tuple[str, ...] = ()
     """The kinds of claim that are asked through a loop only as far as its counters go."""
     contexts: tuple[str, ...] = ()
-    """If any, it runs only under these functions, so that a check which holds in each of them is proved."""
+    """If any, it runs only under these functions, so that a claim which holds in each of them is proved."""
+    fails_closed: bool = False
+    """Every claim but a `guard` must be proved, and none for the reason that its assumptions clash."""
 
 
 class Program(Protocol):
@@ -293,12 +309,24 @@ class SourceError(Exception):
         self.message, self.line, self.column = message, line, column
 
 
+class CompileError(SourceError):
+    """A file parses, and breaks a rule of its language."""
+
+
 def children(statement: Statement) -> tuple[Body, ...]:
     if isinstance(statement, If):
         return statement.then, statement.otherwise
     if isinstance(statement, Try):
         return statement.body, statement.handler
     return (statement.body,) if isinstance(statement, Block | Loop) else ()
+
+
+def with_bodies(statement: Statement, change: Callable[[Body], Body]) -> Statement:
+    if isinstance(statement, If):
+        return If(statement.condition, change(statement.then), change(statement.otherwise))
+    if isinstance(statement, Try):
+        return replace(statement, body=change(statement.body), handler=change(statement.handler))
+    return replace(statement, body=change(statement.body)) if isinstance(statement, Block | Loop) else statement
 
 
 def is_scan(statement: Statement) -> bool:

@@ -7,6 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 
+from hornbeam.ir.program import ABORT, Site
 from hornbeam.verify.claims import Claim, Report, Trouble
 
 _MAX_WARNINGS = 20
@@ -16,23 +17,29 @@ _COLOURS = {"error": "1;31", "warning": "1;33", "open": "1;36", "proved": "1;32"
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _FAILURES = {"index": "this index can be out of range", "division": "this can divide by zero",
              "shift": "this shift count can be out of range", "overflow": "this can overflow",
-             "initialized": "this name can be read before it has a value"}  # fmt: skip
+             "initialized": "this name can be read before it has a value",
+             "guard": "this guard can revert, so it stays",
+             "return": "this function can end without a value"}  # fmt: skip
 
 
 def severity(claim: Claim) -> str:
-    if claim.verdict == "refuted":
+    if claim.verdict == "refuted" or claim.is_error:
         return "error" if claim.is_error else "warning"
     return "warning" if claim.vacuous and claim.verdict == "precondition" else claim.verdict
 
 
 def headline(claim: Claim) -> str:
+    if claim.kind == "unsupported":
+        return claim.reason
+    if claim.vacuous and claim.required:
+        return f"vacuous-risk: {claim.kind} `{claim.text}`"
     if claim.verdict == "refuted":
         if claim.kind == "requires":
             return f"this call can break the {'inferred ' * claim.inferred}precondition `{claim.text}`"
         return _FAILURES.get(claim.kind, f"`{claim.text}` can be false")
     if severity(claim) == "warning":
         return "no input meets the preconditions, so every claim in this function holds vacuously"
-    return f"{claim.kind} `{claim.text}`"
+    return f"{claim.kind} `{claim.text}`" + " could not be proved" * claim.is_error
 
 
 def notes(claim: Claim) -> Iterator[tuple[str, str]]:
@@ -46,12 +53,13 @@ def notes(claim: Claim) -> Iterator[tuple[str, str]]:
             f"{invariant.text}  (loop at line {invariant.line}; found by {', '.join(invariant.found_by)})",
         )
     for assumption in claim.rests_on or ():
-        yield "rests on", f"{assumption.text}  (line {assumption.line})"
-    if claim.rests_on == ():
+        is_clash = claim.vacuous and (claim.required or claim.verdict == "precondition")
+        yield "clashing" if is_clash else "rests on", f"{assumption.text}  (line {assumption.line})"
+    if claim.rests_on == () and not claim.vacuous:
         yield "rests on", "no assumption"
-    if claim.reason:
+    if claim.reason and claim.kind != "unsupported":
         yield "reason", claim.reason
-    if claim.vacuous and claim.verdict == "proved":
+    if claim.vacuous and claim.verdict == "proved" and not claim.required:
         yield "vacuous", "no input meets the preconditions"
     if claim.suggestion and claim.verdict != "precondition":
         yield "help", f"it is proved under the precondition `{claim.suggestion}`"
@@ -84,6 +92,13 @@ def _labelled(level: str, text: str, colour: bool) -> str:
 
 def trouble_line(trouble: Trouble, colour: bool = False) -> str:
     return _labelled("error", f"{trouble.file}:{trouble.line}:{trouble.column}: {trouble.message}", colour)
+
+
+def stop_message(site: Site | None, error: int) -> str:
+    """Why a run stopped."""
+    if site:
+        return f"the {site.kind} check `{site.text}` failed"
+    return "the program stopped" if error == ABORT else "an error was thrown and not caught"
 
 
 def summary(report: Report) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import reduce
 from typing import Any, TypeAlias
 
@@ -16,7 +16,7 @@ from hornbeam.logic import terms as t
 from hornbeam.logic.evaluation import Undefined, Value, default_value, evaluate
 from hornbeam.logic.horn import Atom
 from hornbeam.logic.terms import BOOL, INT, Sort, SortError, Term
-from hornbeam.search.budget import Budget
+from hornbeam.search.budget import Budget, Exhausted
 
 Ast: TypeAlias = Any
 Z3Error: type[Exception] = z3types.Z3Exception
@@ -332,3 +332,9 @@ class Solver:
 
 def negation(context: Context, ast: Ast) -> Ast:
     return api.Z3_mk_not(context.ref, ast)
+
+
+def is_satisfiable(formula: Term, budget: Budget) -> bool | None:
+    with suppress(Exhausted, Z3Error), closing(Context(budget)) as context:
+        return Solver(context, formula).check(effort=budget.remaining)
+    return None

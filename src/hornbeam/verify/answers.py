@@ -20,7 +20,7 @@ from hornbeam.verify import naming
 from hornbeam.verify.claims import Settings
 from hornbeam.verify.proofs_file import ProofsFile, Record, make_record
 
-_QUICK_EFFORT = 30_000
+QUICK_EFFORT = 30_000
 _MAX_HINTS = 80
 
 
@@ -50,7 +50,7 @@ def solve(
         from hornbeam.certify import certify_safety
 
         with suppress(Exhausted):
-            if safety := certify_safety(problem, {}, Budget(_QUICK_EFFORT).spend):
+            if safety := certify_safety(problem, {}, Budget(QUICK_EFFORT).spend):
                 kernel.check(problem, safety)
                 return Result("safe", safety)
             return Result("unknown")

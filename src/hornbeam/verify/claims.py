@@ -5,9 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from hornbeam.ir.program import WRITTEN_KINDS
+from hornbeam.ir.program import WRITTEN_KINDS, Place
 
 Verdict = Literal["proved", "refuted", "open", "precondition"]
+
+
+UNDECIDED = "it could not be decided whether its assumptions can all hold"
 
 
 class Invariant(NamedTuple):
@@ -25,6 +28,7 @@ class Counterexample(NamedTuple):
 class Assumption(NamedTuple):
     line: int
     text: str
+    kind: str
 
 
 @dataclass(slots=True)
@@ -44,14 +48,24 @@ class Claim:
     suggestion: str = ""
     """A precondition that has been checked to close the claim."""
     rests_on: tuple[Assumption, ...] | None = None
-    """With `explain`, a minimal set of the assumptions and earlier claims that the proof needs."""
+    """With `explain`, a minimal set of the assumptions and earlier claims that the proof needs, or that clash."""
     vacuous: bool = False
     inferred: bool = False
     """Whether it stands for a private helper's precondition that nobody wrote."""
+    required: bool = False
+    """Whether its language refuses to build unless it is proved."""
+    fragment: str = ""
+    """For a language that reports it, the logic that its question is in."""
+
+    @property
+    def place(self) -> Place:
+        return self.line, self.column, self.kind
 
     @property
     def is_error(self) -> bool:
         """A written claim that fails. A failing check of the language's own is a warning."""
+        if self.required:
+            return self.verdict in ("refuted", "open") or self.vacuous
         return self.verdict == "refuted" and self.kind in WRITTEN_KINDS and not self.inferred
 
 
@@ -72,6 +86,10 @@ class Report:
     searched: list[str] = field(default_factory=list)
     """The functions for which the proofs file had no answer, as `file:function`."""
     interrupted: bool = False
+
+    def proved_places(self) -> set[Place]:
+        """Of one file."""
+        return {claim.place for claim in self.claims} - {c.place for c in self.claims if c.verdict != "proved"}
 
     def exit_status(self, strict: bool = False) -> int:
         unproved = any(claim.verdict in ("refuted", "open") or claim.vacuous for claim in self.claims)

@@ -5,18 +5,20 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from hornbeam.encode.linking import Linker
 from hornbeam.ir import program as ir
 from hornbeam.ir.interpreter import Failure
-from hornbeam.verify import cores, naming, preconditions
-from hornbeam.verify.answers import Answers
+from hornbeam.verify import cores, debts, naming, preconditions
+from hornbeam.verify.answers import Answers, Proof
 from hornbeam.verify.claims import Claim, Settings, Trouble
 from hornbeam.verify.function import Decision, FunctionVerifier
 from hornbeam.verify.observing import TestRuns
 from hornbeam.verify.open_loops import OpenLoop, open_loops
 from hornbeam.verify.proofs_file import ProofsFile, Record
+from hornbeam.verify.vacuity import Vacuity
 
 _RANKS = ("proved", "precondition", "open", "refuted")
 
@@ -48,6 +50,10 @@ class FileVerifier:
         """The proofs that some of a function's asserts are no preconditions."""
         self._test_runs = TestRuns(program)
         self._amended: dict[str, ir.Function] = {}
+        self._proofs: dict[str, list[list[Proof]]] = {}
+        """For each claim of a function that fails closed, the proofs of its checks."""
+        self._unsettled: dict[str, Findings] = {}
+        self._settled: dict[str, Findings] = {}
 
     def _callees(self, key: str) -> list[str]:
         function = self.program.function(key)
@@ -100,7 +106,28 @@ class FileVerifier:
         self._with_inferred(key)
         if key in self._helpers and not proposals:
             return self._helpers[key]
-        return self._verify(key, proposals or [], key in self._helpers)
+        if not self._amended[key].fails_closed:
+            return self._verify(key, proposals or [], key in self._helpers)
+        if proposals or not self._settled:
+            for other in self.program.keys():  # noqa: SIM118
+                if other not in self._unsettled or other == key:
+                    self._with_inferred(other)
+                    self._unsettled[other] = self._verify(other, proposals or [], False)
+            self._settle()
+        return self._settled[key]
+
+    def _settle(self) -> None:
+        """Such functions assume one another's claims, and a function that is lowered twice has each claim twice."""
+        found = [
+            pair for key, each in self._unsettled.items() for pair in zip(each.claims, self._proofs[key], strict=True)
+        ]
+        claims = debts.settle([self.program.function(key) for key in self._unsettled], found, self.settings)
+        ranked = sorted(claims, key=lambda claim: (claim.is_error, _RANKS.index(claim.verdict)))
+        worst = {(claim.function, claim.place, claim.text): claim for claim in ranked}
+        in_order = iter(claims)
+        for key, each in self._unsettled.items():
+            own = [c for c in islice(in_order, len(each.claims)) if worst[c.function, c.place, c.text] is c]
+            self._settled[key] = replace(each, claims=own)
 
     @cached_property
     def _earlier(self) -> defaultdict[str, list[dict[str, Any]]]:
@@ -134,6 +161,7 @@ class FileVerifier:
         claims = {site: self._claim(function, site, reason=reason) for site, reason in function.unreadable}
         needs = {}
         spelled: dict[str, int] = {}
+        proofs: defaultdict[ir.Site, list[Proof]] = defaultdict(list)
         for site, is_precondition in verifier.sites.items():
             if site in claims or site in carried.values() or site.line in self.program.ignored_lines:
                 continue
@@ -142,10 +170,18 @@ class FileVerifier:
                 claim.verdict = "precondition"
                 continue
             decision = verifier.decide(site)
-            if not decision.proof and site.kind not in ir.WRITTEN_KINDS and function.contexts:
+            if (
+                not decision.proof
+                and function.contexts
+                and (function.fails_closed or site.kind not in ir.WRITTEN_KINDS)
+            ):
                 decision = self._in_contexts(function, site, decision, answers)
             claim.inferred = site in inferred_calls
             self._record(claim, decision, findings)
+            if function.fails_closed:
+                proofs[site._replace(number=0)] += [decision.proof, *decision.other_proofs] if decision.proof else []
+                question = decision.proof.question if decision.proof else decision.last
+                claim.fragment = naming.fragment(question.problem) if question else ""
             if is_helper and decision.suggestion is not None and (claim.inferred or site.kind not in ir.WRITTEN_KINDS):
                 precondition = ir.Site(
                     function.line,
@@ -160,23 +196,40 @@ class FileVerifier:
             elif claim.verdict == "open" and self.settings.proposing and decision.last:
                 findings.open_loops += open_loops(self.program, decision.last)
         self._amended[key] = preconditions.assuming(function, needs) if needs else function
-        if contradiction := verifier.contradiction():
+        if function.fails_closed:
+            self._add_doubts(verifier, claims, findings)
+        elif contradiction := verifier.contradiction():
             findings.records.add(contradiction.record)
+            clash = cores.rests_on(contradiction, self.settings) if self.settings.explain else None
             for claim in claims.values():
                 claim.vacuous = claim.verdict in ("proved", "precondition")
+                claim.rests_on = clash if claim.verdict == "precondition" else claim.rests_on
         # `xs[i] += 1` checks one index twice, and is one claim with the worse of the two verdicts.
-        ranked = sorted(claims.items(), key=lambda item: _RANKS.index(item[1].verdict))
+        ranked = sorted(claims.items(), key=lambda item: (_RANKS.index(item[1].verdict), item[1].vacuous))
         merged = {
             site._replace(number=0): claim for site, claim in ranked if site.line not in self.program.ignored_lines
         }
         findings.claims = [merged[site] for site in sorted(merged)]
+        self._proofs[key] = [proofs[site] for site in sorted(merged)]
         findings.searched = f"{self.name}:{function.name}" if answers.searched else ""
         return findings
+
+    def _add_doubts(self, verifier: FunctionVerifier, claims: dict[ir.Site, Claim], findings: Findings) -> None:
+        vacuity = Vacuity(verifier.questions.shallow, verifier.answers)
+        for site, reason, clash in vacuity.doubts():
+            if site and site not in claims:
+                claims[site] = self._claim(verifier.function, site)
+            for claim in claims.values() if clash is not None and not site else ():
+                claim.vacuous, claim.required = True, False  # the preconditions are the ones to mend
+            for claim in [claims[site]] if site else [c for c in claims.values() if c.verdict == "precondition"]:
+                claim.required, claim.reason, claim.rests_on, claim.vacuous = True, reason, clash, clash is not None
+                claim.verdict = "open" if clash is None else claim.verdict
+        findings.records |= vacuity.records
 
     def _in_contexts(self, function: ir.Function, site: ir.Site, alone: Decision, answers: Answers) -> Decision:
         """A check that some input breaks still holds if no call passes such an input."""
         linker, records = Linker(self._with_inferred, (function.key, site)), alone.records
-        decision = alone
+        decision, proofs = alone, []
         for key in function.contexts:
             verifier = FunctionVerifier(self._with_inferred(key), linker, answers, self._blame)
             for copy in verifier.sites:
@@ -185,7 +238,8 @@ class FileVerifier:
                     records = records + decision.records
                     if not decision.proof:
                         return Decision(reason=decision.reason, records=records, missing=decision.missing)
-        return replace(decision, records=records)
+                    proofs.append(decision.proof)
+        return replace(decision, records=records, other_proofs=proofs[:-1])
 
     def _claim(self, function: ir.Function, site: ir.Site, reason: str = "") -> Claim:
         source = self.program.lines[site.line - 1]
@@ -200,6 +254,7 @@ class FileVerifier:
             site.width,
             source,
             reason=reason,
+            required=function.fails_closed and site.kind != "guard",
         )
 
     def _record(self, claim: Claim, decision: Decision, findings: Findings) -> None:

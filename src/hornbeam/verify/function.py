@@ -45,6 +45,8 @@ class Decision:
     missing: bool = False
     """Under `--locked`, the proofs file has no answer."""
     last: Question | None = None
+    other_proofs: list[Proof] = field(default_factory=list)
+    """Of the same claim, in other contexts."""
 
 
 class FunctionVerifier:
@@ -235,7 +237,7 @@ class FunctionVerifier:
         )
 
     def _suggest(self, site: ir.Site, decision: Decision, failing: list[list[Any]]) -> dict[str, int]:
-        if self.settings.budget < _SUGGESTION_BUDGET and not self.function.private:
+        if site.kind == "guard" or (self.settings.budget < _SUGGESTION_BUDGET and not self.function.private):
             return {}
         settings = self.settings._replace(budget=min(self.settings.budget, _SUGGESTION_BUDGET))
         options = enumerate(self._candidates(site, decision))

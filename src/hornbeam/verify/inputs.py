@@ -7,6 +7,7 @@ from random import Random
 from typing import Any
 
 from hornbeam.ir.program import Object, Shape
+from hornbeam.logic.evaluation import ArrayValue
 
 MAX_LENGTH = 2_000_000
 
@@ -30,13 +31,15 @@ def within(shape: Shape, number: int) -> int:
 
 def _plainest(shape: Shape) -> int:
     """Zero, or for a character the letter a."""
-    return within(shape, ord("a") if (shape.low or 0) > 0 else 0)
+    return within(shape, ord("a") if (shape.low, shape.high) == (ord(" "), ord("~")) else 0)
 
 
 def plain(shape: Shape, length: int, number: int) -> Any:
     """A value whose outermost sequences have this length, and whose integers are all this number."""
     if shape.kind == "sequence":
         return sequence(shape, [plain(shape.parts[1][1], 1, number) for _ in range(length)])
+    if shape.kind == "map":
+        return ArrayValue(plain(shape.parts[1][1], length, number))
     if shape.kind == "record":
         return Object({field.name: plain(part, length, number) for field, part in shape.parts})
     return (
@@ -75,15 +78,20 @@ class Generator:
             return None if random.random() < 0.3 else present(shape, self._value(shape.parts[0][1]))
         if shape.kind == "opaque":
             return ...
+        if shape.kind == "map":
+            cells: ArrayValue = plain(shape, 0, 0)
+            for key in range(min(self._size + 2, 5)):
+                cells = cells.write(within(shape.parts[0][1], key), self._value(shape.parts[1][1]))
+            return cells
         if shape.label in self._made and random.random() < 0.1:
             return self._made[shape.label]
         if shape.kind == "record":
             made = Object({field.name: self._value(part) for field, part in shape.parts})
         else:
             length = random.randint(0, min(self._size, 8)) if self._length is None else self._length
-            plain, self._plain = self._plain, self._plain or random.random() < 0.15
+            was_plain, self._plain = self._plain, self._plain or random.random() < 0.15
             items = [self._value(shape.parts[1][1]) for _ in range(length)]
-            self._plain = plain
+            self._plain = was_plain
             made = sequence(
                 shape, sorted(items) if shape.parts[1][1].kind == "int" and random.random() < 0.3 else items
             )
@@ -124,6 +132,16 @@ def _simpler(value: Any, shape: Shape) -> Iterator[Any]:
     elif shape.kind == "optional" and value is not None:
         box, inner = shape.parts[0]
         yield from (present(shape, part) for part in _simpler(value.fields[box.name] if box.name else value, inner))
+    elif shape.kind == "map":
+        cell, cut = shape.parts[1][1], len(value.cells)
+        while cut:
+            starts = range(0, len(value.cells), cut)
+            yield from (value._replace(cells=value.cells[:n] + value.cells[n + cut :]) for n in starts)
+            cut //= 2
+        for key, old in value.cells:
+            yield from (value.write(key, new) for new in _simpler(old, cell))
+        for default in _simpler(value.default, cell):
+            yield ArrayValue(default, tuple(pair for pair in value.cells if pair[1] != default))
     elif shape.kind == "record":
         for field, part in shape.parts:
             old = value.fields[field.name]
@@ -148,13 +166,19 @@ def _simpler(value: Any, shape: Shape) -> Iterator[Any]:
 
 
 def to_json(inputs: list[Any], shapes: Sequence[Shape]) -> list[Any]:
-    """By position, so that renaming changes nothing. A sequence is `[count, item]` runs; `{"same": n}` an alias."""
+    """By position, so that renaming changes nothing. A sequence is `[count, item]` runs; `{"same": n}` an alias.
+
+    A map is its default, then `[key, cell]` pairs.
+    """
     seen: dict[Object, int] = {}
 
     def write(value: Any, shape: Shape) -> Any:
         if shape.kind == "optional":
             box, inner = shape.parts[0]
             return None if value is None else write(value.fields[box.name] if box.name else value, inner)
+        if shape.kind == "map":
+            cell = shape.parts[1][1]
+            return [write(value.default, cell), *([key, write(part, cell)] for key, part in value.cells)]
         if not isinstance(value, Object):
             return 0 if value is ... else value
         if value in seen:
@@ -192,6 +216,12 @@ def from_json(data: Any, shapes: Sequence[Shape]) -> list[Any] | None:
             if type(value).__name__ != shape.kind or within(shape, value) != value:
                 raise ValueError
             return value
+        if shape.kind == "map":
+            (_, keys), (_, cell) = shape.parts
+            cells = ArrayValue(read(value[0], cell))
+            for key, part in value[1:]:
+                cells = cells.write(read(key, keys), read(part, cell))
+            return cells
         if isinstance(value, dict):
             made, other = seen[value["same"]]
             if other.label != shape.label:

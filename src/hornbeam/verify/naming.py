@@ -9,8 +9,9 @@ from hornbeam.encode.execution import Execution
 from hornbeam.encode.flow import Cut
 from hornbeam.ir import program as ir
 from hornbeam.ir.expressions import display_name
-from hornbeam.logic import Interpretation, Relation
+from hornbeam.logic import Interpretation, Problem, Relation
 from hornbeam.logic import terms as t
+from hornbeam.logic.linear import is_nonlinear
 from hornbeam.logic.terms import Term
 from hornbeam.verify.claims import Invariant
 
@@ -97,3 +98,15 @@ def why_open(program: ir.Program, question: Question, has_failing_path: bool) ->
         assert cut.loop.site
         return f"the loop at line {cut.loop.site.line} changes {changed}, and no invariant was found"
     return "no proof was found"
+
+
+def fragment(problem: Problem) -> str:
+    """The logic that a question is in, such as `LIA` or `Horn+NIA+Array+Quantifiers`."""
+    parts = list(t.subterms(*[term for clause in problem.clauses for term in clause.terms]))
+    features = {
+        "Horn": bool(problem.relations),
+        "NIA" if any(map(is_nonlinear, parts)) else "LIA": True,
+        "Array": any(t.is_array(part.sort) for part in parts),
+        "Quantifiers": any(part.op == "forall" for part in parts),
+    }
+    return "+".join(name for name, is_used in features.items() if is_used)

@@ -28,6 +28,10 @@ class Questions:
     def deep(self) -> Execution:
         return Execution(self.function, self.linker.link(self.function, deep=True), self.linker.functions)
 
+    @cached_property
+    def wary(self) -> Execution:
+        return Execution(self.function, self.linker.link(self.function, deep=True), self.linker.functions, False)
+
     def _summary(self, key: str) -> Execution:
         if key not in self._summaries:
             callee = self.linker.functions(key)
@@ -55,11 +59,13 @@ class Questions:
             if plain.slice.simplified:
                 yield ask(execution, reach, True)
 
-        execution = self.shallow
+        # A precondition that nothing enforces must not cost a guard its check.
+        is_wary = site.kind == "guard" and any(isinstance(s, ir.Check) and s.is_trusted for s in ir.walk(self.body))
+        execution = self.wary if is_wary else self.shallow
         for last in levels(execution, Reach.LOCAL):
             yield last
         obligation = self.obligation(execution, site)
-        if execution.call_results:
+        if execution.call_results and not is_wary:
             whole = Slice(execution, [obligation.goal], obligation.facts, obligation.origin, Reach.ALL, True)
             if any(execution.symbols.reasons.get(symbol) in execution.call_results for symbol in whole.symbols):
                 execution = self.deep

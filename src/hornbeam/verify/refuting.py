@@ -12,7 +12,7 @@ from typing import Any
 from hornbeam.encode.clauses import Question
 from hornbeam.ir import program as ir
 from hornbeam.ir.expressions import Field, display_name
-from hornbeam.ir.interpreter import Failure, Interpreter, Stuck
+from hornbeam.ir.interpreter import Failure, Interpreter, Outcome, Stuck
 from hornbeam.kernel import Derivation, Repeat
 from hornbeam.logic import terms as t
 from hornbeam.logic.evaluation import ArrayValue, evaluate_all
@@ -22,6 +22,7 @@ from hornbeam.verify.claims import Counterexample
 
 _LONGEST = 20_000
 _ATTEMPTS = 200
+_FIRST_KEYS, _MAX_KEYS = 4, 60
 _TRIAL_STEPS = 2_000
 _TOTAL_TRIAL_STEPS = 60_000
 _REPLAY_STEPS = 30_000_000
@@ -36,8 +37,12 @@ class Refuter:
         self.blame = blame
         self.interpreter = Interpreter(program.function)
 
+    def _run(self, values: list[Any], steps: int, watched: ir.Site | None = None) -> Outcome:
+        self.interpreter.watched = watched
+        return self.interpreter.run(self.function, values, steps)
+
     def fails_at(self, site: ir.Site, values: list[Any]) -> Counterexample | None:
-        failure = self.interpreter.run(self.function, values, _REPLAY_STEPS).failure
+        failure = self._run(values, _REPLAY_STEPS, site).failure
         call = (
             self.function.spell_call(values)
             if failure and self.blame(failure) == site and self.function.spell_call
@@ -63,7 +68,7 @@ class Refuter:
         generator, steps, finished = inputs.Generator(self._constants), 0, 0
         for attempt in range(_ATTEMPTS):
             values = generator.inputs(self.function.shapes, attempt)
-            outcome = self.interpreter.run(self.function, values, _TRIAL_STEPS)
+            outcome = self._run(values, _TRIAL_STEPS)
             if outcome.failure and (site := self.blame(outcome.failure)):
                 found[site].append(values)
             steps += min(outcome.steps, _TRIAL_STEPS)
@@ -79,7 +84,7 @@ class Refuter:
         sizes = [size for size in self._constants if 8 < size < _LONGEST][:4] if self.function.spell_call else []
         for size, extra, number in product(sizes, (0, 1), (0, 1)):
             values = [inputs.plain(shape, size + extra, number) for shape in self.function.shapes]
-            failure = self.interpreter.run(self.function, values, 40 * size).failure
+            failure = self._run(values, 40 * size).failure
             if failure and (site := self.blame(failure)):
                 found[site].append(values)
         return found
@@ -92,14 +97,14 @@ class Refuter:
         return [part.value for part in t.subterms(*terms) if part.op == "const" and part.sort == INT]
 
     def shrink(self, site: ir.Site, values: list[Any]) -> list[Any]:
-        allowed = self.interpreter.run(self.function, values, _REPLAY_STEPS).steps + 100
+        allowed = self._run(values, _REPLAY_STEPS, site).steps + 100
         left = _SHRINK_STEPS
 
         def still_fails(candidate: list[Any]) -> bool | None:
             nonlocal left
             if left < allowed:
                 return None
-            outcome = self.interpreter.run(self.function, candidate, allowed)
+            outcome = self._run(candidate, allowed, site)
             left -= min(outcome.steps, allowed) + 2000
             return outcome.failure is not None and self.blame(outcome.failure) == site
 
@@ -112,7 +117,8 @@ def values_at(program: ir.Program, interpreter: Interpreter, failure: Failure) -
     references = {part.args[0] for part in parts if part.op in ("load", "item")}
     for part in parts:
         shown = t.substitute(part, failure.names)
-        if part.op in ("var", "load") and part not in references and all(map(display_name, t.free_variables(shown))):
+        named = all(map(display_name, t.free_variables(shown))) and not t.is_array(part.sort)
+        if part.op in ("var", "load", "select") and part not in references and named:
             with suppress(Stuck, LookupError, TypeError):
                 yield program.spell(shown), program.spell(t.const(interpreter.expression(part)(failure.values)))
 
@@ -158,11 +164,26 @@ class _Reading:
         whole = self.cells.get((field.name, None))
         return None, self.model[whole].read(address) if whole is not None and address is not None else None
 
+    def _map(self, shape: ir.Shape, value: ArrayValue | None) -> ArrayValue:
+        """At the first try it is zero except at keys that the model mentions, which reads better."""
+        (_, key), (_, cell) = shape.parts
+        value = value or inputs.plain(shape, 0, 0)
+        keys = {at for at, _ in value.cells}
+        made = ArrayValue(self._value(cell, None, value.default))
+        if not self.share:
+            made = inputs.plain(shape, 0, 0)
+            keys.update(range(_FIRST_KEYS), [n for n in self.model.values() if type(n) is int][:_MAX_KEYS])
+        for at in (at for at in keys if inputs.within(key, at) == at):
+            made = made.write(at, self._value(cell, None, value.read(at)))
+        return made
+
     def _value(self, shape: ir.Shape, symbol: Term | None, value: Any) -> Any:
         if shape.kind in ("int", "bool"):
             return bool(value) if shape.kind == "bool" else inputs.within(shape, value or 0)
         if shape.kind == "opaque":
             return ...
+        if shape.kind == "map":
+            return self._map(shape, value)
         if shape.kind == "optional":
             box, inner = shape.parts[0]
             place = self._field(box, symbol, value) if box.name else (symbol, value)

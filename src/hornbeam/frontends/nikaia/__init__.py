@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -11,9 +10,10 @@ from hornbeam.frontends.nikaia import calls, expressions, folds, places
 from hornbeam.frontends.nikaia import types as ty
 from hornbeam.frontends.nikaia.context import Context, File
 from hornbeam.frontends.nikaia.parser import Parser
-from hornbeam.frontends.nikaia.syntax import Definition, Node, Slot
+from hornbeam.frontends.nikaia.syntax import Definition, Slot
 from hornbeam.frontends.nikaia.types import Type, Value
 from hornbeam.frontends.nikaia.words import Words, spell_call
+from hornbeam.frontends.syntax import Node, Text
 from hornbeam.frontends.text import ignored_lines, read_source
 from hornbeam.ir import program as ir
 from hornbeam.ir.expressions import as_integer, load
@@ -29,14 +29,8 @@ class NikaiaProgram:
         source = read_source(path) + (f"\nfn _call() throws {{ println({call}) }}" if call else "")
         self.lines = source.split("\n")
         self.ignored_lines = ignored_lines(self.lines)
-        starts = [0, *(match.end() for match in re.finditer("\n", source))]
-        file = File(
-            source,
-            Parser(source).items(),
-            starts,
-            switches.get("user-parallelism", False),
-            lambda d: f"{d.start}:{d.name}",
-        )
+        parallel = switches.get("user-parallelism", False)
+        file = File(Text(source), Parser(source).items(), parallel, lambda d: f"{d.start}:{d.name}")
         self._functions = {
             file.key(d): _lower(file, d) for d in file.items.functions.values()
         }  # type errors come first
@@ -87,7 +81,7 @@ def _pass(file: File, definition: Definition, inference: ty.Inference) -> ir.Fun
     return ir.Function(
         file.key(definition),
         "::".join(filter(None, [definition.owner, definition.name])),
-        lower.line(Node("fn", None, [], definition.start, definition.start)),
+        file.text.line(definition.start),
         tuple(variable for variable, _ in parameters),
         shapes,
         entry,

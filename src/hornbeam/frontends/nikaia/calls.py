@@ -7,8 +7,9 @@ from functools import partial
 from hornbeam.frontends.nikaia import folds, lists, loops, numbers, places
 from hornbeam.frontends.nikaia import types as ty
 from hornbeam.frontends.nikaia.context import Context
-from hornbeam.frontends.nikaia.syntax import Definition, Node, Slot
+from hornbeam.frontends.nikaia.syntax import Definition, Slot
 from hornbeam.frontends.nikaia.types import Type, Value
+from hornbeam.frontends.syntax import Node
 from hornbeam.ir import program as ir
 from hornbeam.ir.expressions import as_integer, load
 from hornbeam.logic import terms as t

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
 from hornbeam.frontends.nikaia import types as ty
-from hornbeam.frontends.nikaia.syntax import Definition, Items, Node
-from hornbeam.frontends.nikaia.tokens import error_at
+from hornbeam.frontends.nikaia.syntax import Definition, Items
 from hornbeam.frontends.nikaia.types import Type, Value
+from hornbeam.frontends.syntax import Node, Text, error_at
 from hornbeam.ir import program as ir
 from hornbeam.ir.builder import Builder
 from hornbeam.ir.expressions import NULL, Field, as_boolean, as_integer, every, item, load
@@ -23,9 +22,8 @@ Row = dict[Field, Term]
 
 @dataclass(slots=True)
 class File:
-    source: str
+    text: Text
     items: Items
-    line_starts: list[int]
     parallel: bool
     key: Callable[[Definition], str]
     calls: set[tuple[Definition, Definition, bool]] = field(default_factory=set)
@@ -63,18 +61,16 @@ class Context(Builder):
         self.unassigned: dict[Local, str] = {}
 
     def error(self, node: Node, message: str) -> ir.SourceError:
-        return error_at(self.file.source, node.start, message)
+        return error_at(self.file.text.source, node.start, message)
 
     def line(self, node: Node) -> int:
-        return bisect_right(self.file.line_starts, node.start)
+        return self.file.text.line(node.start)
 
     def text(self, node: Node) -> str:
-        return " ".join(self.file.source[node.start : min(node.end, node.start + 200)].split())
+        return self.file.text.quote(node)
 
     def site(self, node: Node, kind: str, shown: Node | None = None) -> ir.Site:
-        line, first = self.line(node), self.file.source[node.start : min(node.end, node.start + 200)].partition("\n")[0]
-        column = node.start - self.file.line_starts[line - 1] + 1
-        return ir.Site(line, column, kind, self.text(shown or node), len(first), next(self._numbers))
+        return self.file.text.site(node, kind, next(self._numbers), shown)
 
     def check(self, node: Node, kind: str, condition: Term) -> None:
         self.emit(ir.Check(condition, self.site(node, kind), ir.ABORT))

@@ -9,8 +9,8 @@ from hornbeam.frontends.nikaia import calls, lists, loops, numbers, places
 from hornbeam.frontends.nikaia import types as ty
 from hornbeam.frontends.nikaia.context import Context
 from hornbeam.frontends.nikaia.parser import COMPARISONS
-from hornbeam.frontends.nikaia.syntax import Node
 from hornbeam.frontends.nikaia.types import Type, Value
+from hornbeam.frontends.syntax import Node
 from hornbeam.ir import program as ir
 from hornbeam.ir.builder import choice
 from hornbeam.ir.expressions import NULL, every, load

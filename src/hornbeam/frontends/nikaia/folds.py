@@ -7,8 +7,9 @@ from collections.abc import Callable
 from hornbeam.frontends.nikaia import loops
 from hornbeam.frontends.nikaia import types as ty
 from hornbeam.frontends.nikaia.context import Context, File
-from hornbeam.frontends.nikaia.syntax import Definition, Node
+from hornbeam.frontends.nikaia.syntax import Definition
 from hornbeam.frontends.nikaia.types import Type, Value
+from hornbeam.frontends.syntax import Node
 from hornbeam.ir import program as ir
 from hornbeam.ir.expressions import all_items, as_integer, load
 from hornbeam.logic import terms as t

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from hornbeam.frontends.nikaia import types as ty
 from hornbeam.frontends.nikaia.context import Context, Row
-from hornbeam.frontends.nikaia.syntax import Node
 from hornbeam.frontends.nikaia.types import Type, Value
+from hornbeam.frontends.syntax import Node
 from hornbeam.ir import program as ir
 from hornbeam.ir.builder import choice
 from hornbeam.ir.expressions import Field, every, item

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from hornbeam.frontends.nikaia import lists, places
 from hornbeam.frontends.nikaia import types as ty
 from hornbeam.frontends.nikaia.context import Context
-from hornbeam.frontends.nikaia.syntax import Node
 from hornbeam.frontends.nikaia.types import Type, Value
+from hornbeam.frontends.syntax import Node
 from hornbeam.ir import program as ir
 from hornbeam.logic import terms as t
 

@@ -7,8 +7,8 @@ from functools import partial
 
 from hornbeam.frontends.nikaia import types as ty
 from hornbeam.frontends.nikaia.context import Context
-from hornbeam.frontends.nikaia.syntax import Node
 from hornbeam.frontends.nikaia.types import Type, Value
+from hornbeam.frontends.syntax import Node
 from hornbeam.ir.expressions import absolute, apply, maximum, minimum
 from hornbeam.logic import terms as t
 from hornbeam.logic.terms import Term

@@ -7,12 +7,10 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from hornbeam.frontends.nikaia import tokens as words
-from hornbeam.frontends.nikaia.syntax import Definition, Items, Node, Slot
-from hornbeam.frontends.nikaia.tokens import Token
-from hornbeam.ir.program import SourceError
+from hornbeam.frontends.nikaia.syntax import Definition, Items, Slot
+from hornbeam.frontends.syntax import Cursor, Node
 
 Item = TypeVar("Item")
-MAX_NESTING = 1000
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _LEVELS = [("catch",), ("??",), ("..", "..<", "..="), ("||",), ("&&",), COMPARISONS, ("|",), ("^",), ("&",),
            ("<<", ">>"), ("+", "-"), ("*", "/", "%"), ("as",)]  # fmt: skip
@@ -21,39 +19,14 @@ _ASSIGNMENTS = {sign + "=" for sign in ("", "+", "-", "*", "/", "%", "&", "|", "
 _FOREIGN = ("dsl", "grammar", "overlap", "select", "trait", "extern")
 
 
-class Parser:
+class Parser(Cursor):
     def __init__(self, source: str, start: int = 0, end: int | None = None) -> None:
-        self.source = source
-        self.tokens = list(words.tokens(source, start, end))
-        self.position = self.depth = 0
+        super().__init__(source, words.tokens(source, start, end))
         self.in_head = False  # of an `if`, `while`, `for` or `match`, where a brace opens the body
         self.in_brackets = False  # where a line end means nothing
 
-    @property
-    def next(self) -> Token:
-        return self.tokens[self.position]
-
-    def error(self, message: str, at: int | None = None) -> SourceError:
-        return words.error_at(self.source, self.next.start if at is None else at, message)
-
-    def accept(self, *kinds: str) -> Token | None:
-        if self.next.kind not in kinds:
-            return None
-        self.position += 1
-        return self.tokens[self.position - 1]
-
-    def expect(self, kind: str, what: str = "") -> Token:
-        found = f"`{self.next.text}`" if self.next.text else "the end of the file"
-        if token := self.accept(kind):
-            return token
-        raise self.error(f"expected {what or ('a name' if kind == 'name' else f'`{kind}`')}, found {found}")
-
     def on_this_line(self, *kinds: str) -> bool:
         return self.next.kind in kinds and (self.in_brackets or not self.next.starts_line)
-
-    def node(self, kind: str, start: int, value: Any = None, *parts: Node) -> Node:
-        last = self.tokens[self.position - 1]
-        return Node(kind, value, list(parts), start, last.start + len(last.text))
 
     def inside(self, parse: Callable[[], Item], head: bool = False, brackets: bool = False) -> Item:
         outer, self.in_head, self.in_brackets = (self.in_head, self.in_brackets), head, brackets
@@ -251,9 +224,10 @@ class Parser:
     # Expressions
 
     def expression(self, level: int = 0) -> Node:
-        self.depth += 1
-        if self.depth > MAX_NESTING:
-            raise self.error(f"this nests deeper than the limit of {MAX_NESTING}")
+        with self.nested():
+            return self.operations(level)
+
+    def operations(self, level: int) -> Node:
         start, left, compared = self.next.start, self.prefix(), False
         while _BINDING.get(sign := self.next.kind, -1) >= level and (sign != "-" or self.on_this_line("-")):
             if sign == "..=" or (compared and sign in COMPARISONS):
@@ -280,7 +254,6 @@ class Parser:
                 left,
                 right,
             )
-        self.depth -= 1
         return left
 
     def prefix(self) -> Node:
@@ -392,7 +365,7 @@ class Parser:
             case "spawn":
                 return self.node("foreign", start, "spawn", self.expression())
         self.position -= 1
-        raise self.error(f"expected an expression, found {f'`{token.text}`' if token.text else 'the end of the file'}")
+        raise self.expected("an expression")
 
     def format_part(self, part: str | tuple[int, int]) -> Node:
         if isinstance(part, str):

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from hornbeam.frontends.nikaia import lists
 from hornbeam.frontends.nikaia import types as ty
 from hornbeam.frontends.nikaia.context import Context, Local
-from hornbeam.frontends.nikaia.syntax import Node
 from hornbeam.frontends.nikaia.types import Type, Value
+from hornbeam.frontends.syntax import Node
 from hornbeam.ir import program as ir
 from hornbeam.ir.expressions import as_integer, item
 from hornbeam.logic import terms as t

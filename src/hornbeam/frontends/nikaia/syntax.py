@@ -2,26 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
-
-@dataclass(eq=False, slots=True)
-class Node:
-    """An expression, statement, pattern or type. `value` is its name, operator or literal."""
-
-    kind: str
-    value: Any
-    parts: list[Node]
-    start: int
-    end: int
-
-    def walk(self) -> Iterator[Node]:
-        stack = [self]
-        while stack:
-            yield (node := stack.pop())
-            stack += reversed(node.parts)
+from hornbeam.frontends.syntax import Node
 
 
 @dataclass(eq=False, slots=True)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from hornbeam.ir.program import SourceError
+from hornbeam.frontends.syntax import Token, error_at, stray_character
 
 RESERVED = {"as", "break", "catch", "comptime", "continue", "dsl", "else", "enum", "extern", "false", "fn", "for",
             "grammar", "if", "impl", "in", "let", "match", "mut", "null", "overlap", "pub", "ref", "return", "select",
@@ -23,28 +22,13 @@ _NUMBER = re.compile(r"(0x[0-9a-fA-F]+|0b[01]+|0o[0-7]+)|([0-9]+)(?:([KMGTP])(i)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "0": "\0"}
 
 
-class Token(NamedTuple):
-    kind: str
-    """For a reserved word or a sign, its text."""
-    text: str
-    start: int
-    starts_line: bool
-
-
-def error_at(source: str, offset: int, message: str) -> SourceError:
-    return SourceError(message, source.count("\n", 0, offset) + 1, offset - source.rfind("\n", 0, offset))
-
-
 def tokens(source: str, position: int = 0, end: int | None = None) -> Iterator[Token]:
     end = len(source) if end is None else end
     starts_line = True
     while position < end:
         match = _TOKEN.match(source, position, end)
         if not match:
-            unclosed = source[position] in "\"'"
-            raise error_at(
-                source, position, "this quote is never closed" if unclosed else f"unexpected {source[position]!r}"
-            )
+            raise stray_character(source, position)
         kind, stop = match.lastgroup or "", match.end()
         if kind in ("comment", "format"):
             stop = _comment_end(source, position) if kind == "comment" else format_parts(source, position)[1]

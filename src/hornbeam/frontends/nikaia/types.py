@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from hornbeam.frontends.nikaia.syntax import Items, Node
+from hornbeam.frontends.nikaia.syntax import Items
+from hornbeam.frontends.syntax import Node
 from hornbeam.ir.expressions import Field
 from hornbeam.logic import terms as t
 from hornbeam.logic.terms import Term

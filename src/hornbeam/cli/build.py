@@ -1,0 +1,128 @@
+"""`hornbeam build`."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from hornbeam import api
+from hornbeam.cli.prove import show
+from hornbeam.frontends.ora.words import conjuncts
+from hornbeam.ir import program as ir
+from hornbeam.ir.erasing import erased
+from hornbeam.ir.printer import function_text
+from hornbeam.logic.limits import deep_recursion
+from hornbeam.report import smt_report
+from hornbeam.sources import SUFFIXES, Frontends, is_ora
+from hornbeam.verify.claims import Report, Trouble
+from hornbeam.verify.proofs_file import replace_file
+
+
+class _Usage(Exception):
+    pass
+
+
+def build(options: Namespace) -> int:
+    try:
+        with deep_recursion():
+            return _build(Path(options.file), options)
+    except _Usage as error:
+        print(f"error: {error}", file=sys.stderr)
+    except OSError as error:
+        print(f"error: {error.filename}: cannot write it: {error.strerror}", file=sys.stderr)
+    return 2
+
+
+def _output(source: Path, options: Namespace, suffix: str) -> Path | None:
+    """None for standard output."""
+    if options.output is None and options.emit in ("ir", "llvm"):
+        return None
+    output = Path(options.output or ".")
+    output = output / (source.stem + suffix) if output.is_dir() or options.output.endswith("/") else output
+    if output.resolve().suffix.lower() in (*SUFFIXES, ".proofs", ".toml"):
+        raise _Usage(f"{output} is named like an input, and would be overwritten: choose another with -o")
+    return output
+
+
+def _write(path: Path | None, text: str) -> None:
+    if path is None:
+        print(text, end="")
+    elif path.exists() and not path.is_file():
+        path.write_text(text, encoding="utf-8")
+    else:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(path, text)
+
+
+def _build(source: Path, options: Namespace) -> int:
+    if not is_ora(source) or options.emit == "llvm":
+        raise _Usage("`build` takes a .ora file")
+    output = _output(source, options, ".ir")
+    reports = [(output or Path("-")).with_name(f"{source.stem}.smt.report.{kind}") for kind in ("json", "md")]
+    # First of all, so that no way of stopping leaves an earlier build looking like this one.
+    for stale in (path for path in (output, *reports) if output and path and path.is_file() and source.exists()):
+        stale.unlink()
+    functions: list[ir.Function] = []
+    try:
+        program = Frontends([source], {})(source)
+        functions = list(map(program.function, program.keys()))
+        report = api.prove(
+            source, locked=options.locked, explain=options.explain, proofs=options.proofs, budget=options.budget
+        )
+        status = report.exit_status()
+    except ir.SourceError as error:
+        report = Report(errors=[Trouble(str(source), error.line, error.message, error.column)])
+        status = 1 if isinstance(error, ir.CompileError) else 2
+    trusted = list(_trusted(functions))
+    if options.emit == "smt-report":
+        data = smt_report.data(str(source), report, trusted, {"explain": options.explain, "locked": options.locked})
+        _write(reports[0], smt_report.as_json(data))
+        _write(reports[1], smt_report.as_markdown(data))
+    if not status:
+        _write(output, _artifact(functions, report))
+    stream = sys.stdout if output else sys.stderr
+    shown = [claim for claim in report.claims if options.explain or claim.kind != "guard" or claim.is_error]
+    show(replace(report, claims=shown), options.explain, False, stream)
+    for line in _summary(source, report, trusted, f"wrote {output}" if output else "") if not status else ():
+        print(line, file=stream)
+    return status
+
+
+def _trusted(functions: list[ir.Function]) -> Iterator[dict[str, Any]]:
+    found = {
+        (function.name, s.site.line, s.site.text)
+        for function in functions
+        for s in ir.walk(function.requires, function.body)
+        if isinstance(s, ir.Check | ir.Assume)
+        and s.site
+        and (s.is_trusted if isinstance(s, ir.Check) else s.site.kind == "assume")
+    }
+    return ({"function_name": name, "line": line, "text": text} for name, line, text in sorted(found))
+
+
+def _artifact(functions: list[ir.Function], report: Report) -> str:
+    statements = [s for function in functions for s in ir.walk(function.requires, function.body)]
+    # A call's precondition that was proved from a trusted one must still be checked.
+    trusts = any(isinstance(s, ir.Check) and s.is_trusted for s in statements)
+    called = set() if trusts else {s.callee for s in statements if isinstance(s, ir.Call)}
+    proved = report.proved_places()
+
+    def text(function: ir.Function) -> str:
+        def is_proved(check: ir.Check) -> bool:
+            return function.key in called if check.precondition else bool(check.site and check.site.place in proved)
+
+        return function_text(replace(erased(function, is_proved), name=function.key))
+
+    return "\n\n".join(["; hornbeam-ir 1", *map(text, functions)]) + "\n"
+
+
+def _summary(source: Path, report: Report, trusted: list[dict[str, Any]], ending: str) -> Iterator[str]:
+    found = {(line, part) for claim in report.claims for line, text, _ in claim.invariants for part in conjuncts(text)}
+    yield from (f"{source}:{line}: found: invariant {text}" for line, text in sorted(found))
+    yield from (f"{source}:{note['line']}: trusted: {note['text']}" for note in trusted)
+    guards = [claim.verdict == "proved" for claim in report.claims if claim.kind == "guard"]
+    yield "; ".join(filter(None, [f"guards: {sum(guards)} removed, {guards.count(False)} kept" * bool(guards), ending]))

@@ -1,0 +1,25 @@
+"""Turning an input that cannot be used into a message."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from hornbeam.ir import program as ir
+from hornbeam.logic.limits import deep_recursion
+from hornbeam.report import text
+from hornbeam.settings import ManifestError
+from hornbeam.verify.claims import Trouble
+from hornbeam.verify.proofs_file import ProofsFileError
+
+
+def reporting(path: Path, command: Callable[[], int]) -> int:
+    try:
+        with deep_recursion():
+            return command()
+    except ir.SourceError as error:
+        print(text.trouble_line(Trouble(str(path), error.line, error.message, error.column)), file=sys.stderr)
+    except (ManifestError, ProofsFileError) as error:
+        print(f"error: {error}", file=sys.stderr)
+    return 2

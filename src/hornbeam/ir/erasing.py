@@ -1,0 +1,36 @@
+"""The program as it runs: without what only the prover reads, and without the checks that were proved."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import fields, replace
+
+from hornbeam.ir import program as ir
+from hornbeam.logic.terms import Term, free_variables
+
+
+def erased(function: ir.Function, is_proved: Callable[[ir.Check], bool]) -> ir.Function:
+    def runs(statement: ir.Statement) -> bool:
+        if isinstance(statement, ir.Check):
+            return statement.enforced and not is_proved(statement)
+        return not isinstance(statement, ir.Assume | ir.Mark)
+
+    def is_used(statement: ir.Statement) -> bool:
+        return not isinstance(statement, ir.Assign) or statement.target in read or statement.target is function.result
+
+    body, size = _filtered([*function.requires, *function.body], runs), -1
+    while size != (size := sum(1 for _ in ir.walk(body))):
+        read = free_variables(*[term for statement in ir.walk(body) for term in operands(statement)])
+        body = _filtered(body, is_used)
+    return replace(function, requires=[], body=body)
+
+
+def operands(statement: ir.Statement) -> Iterator[Term]:
+    for name in (field.name for field in fields(statement) if field.name not in ("target", "targets")):
+        part = getattr(statement, name)
+        yield from [part] if isinstance(part, Term) else part if type(part) is tuple else ()
+
+
+def _filtered(body: ir.Body, keeps: Callable[[ir.Statement], bool]) -> ir.Body:
+    kept = [ir.with_bodies(statement, lambda inner: _filtered(inner, keeps)) for statement in body if keeps(statement)]
+    return [s for s in kept if not isinstance(s, ir.If | ir.Block) or any(ir.children(s))]
