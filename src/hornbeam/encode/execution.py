@@ -185,7 +185,7 @@ class Execution:
         if not display_name(assign.target):
             state.values[assign.target] = value if len(list(t.subterms(value))) < 12 else self.symbols.name(value)
             return state
-        state.values[assign.target] = symbol = self.symbols.name(value) if not _has_quantifier(value) else value
+        state.values[assign.target] = symbol = self.symbols.name(value) if not t.has_quantifier(value) else value
         if symbol in self.symbols.definitions:
             self.symbols.labels.setdefault(symbol, assign.target)
         return self._may_throw(state, stray=True)
@@ -417,7 +417,3 @@ def _by_transitivity(index: Term, low: Term, high: Term, body: Term) -> tuple[Te
                 t.implies(t.and_(low <= index, index <= later, later < high), t.eq(spread, test is body)),
             )
     return None
-
-
-def _has_quantifier(term: Term) -> bool:
-    return any(part.op == "forall" for part in t.subterms(term))

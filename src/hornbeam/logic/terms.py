@@ -393,3 +393,7 @@ def conjuncts(*formulas: Term) -> list[Term]:
         elif term is not TRUE:
             found[term] = None
     return list(found)
+
+
+def has_quantifier(*terms: Term) -> bool:
+    return any(part.op == "forall" for part in subterms(*terms))

@@ -14,10 +14,6 @@ from hornbeam.logic.terms import BOOL, Term
 _MAX_INSTANCES = 64
 
 
-def has_quantifier(*terms: Term) -> bool:
-    return any(part.op == "forall" for part in t.subterms(*terms))
-
-
 class Grounder:
     """Weakens formulas: what they need of all integers, they then need only at the indexes that are read."""
 
@@ -47,7 +43,7 @@ class Grounder:
 
         def walk(term: Term, positive: bool) -> Term:
             if (term, positive) not in done:
-                done[term, positive] = rewrite(term, positive) if has_quantifier(term) else term
+                done[term, positive] = rewrite(term, positive) if t.has_quantifier(term) else term
             return done[term, positive]
 
         def rewrite(term: Term, positive: bool) -> Term:
@@ -109,4 +105,4 @@ def ground_together(
 
 
 def relaxed(formula: Term, spend: Callable[[int], None]) -> Term:
-    return ground_together([formula], [], [], spend)[0][0] if has_quantifier(formula) else formula
+    return ground_together([formula], [], [], spend)[0][0] if t.has_quantifier(formula) else formula

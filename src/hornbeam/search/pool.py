@@ -12,7 +12,7 @@ from hornbeam.logic.horn import Clause, Problem, Relation
 from hornbeam.logic.linear import is_nonlinear, normalize
 from hornbeam.logic.terms import Term
 from hornbeam.search.budget import Exhausted
-from hornbeam.search.grounding import ground_together, has_quantifier
+from hornbeam.search.grounding import ground_together
 from hornbeam.search.mining import size
 from hornbeam.search.smt import Context, Solver, negation
 
@@ -99,8 +99,8 @@ class Pool:
                             self._settled.add((relation, lemma))
                             continue
                         solver.add(lemma)
-                    elif not has_quantifier(lemma):
-                        known = [other for other in self.lemmas[relation] if not has_quantifier(other)]
+                    elif not t.has_quantifier(lemma):
+                        known = [other for other in self.lemmas[relation] if not t.has_quantifier(other)]
                         if any(map(_is_hard, known)) and _own_core([*known, t.not_(lemma)], self.context, 8_000):
                             self._settled.add((relation, lemma))
                             continue
@@ -164,7 +164,7 @@ class _Check:
         self.solver = solver = Solver(context)
         self.premises = {lemma: context.flag() for lemma in optional}
         self.failures = {lemma: context.flag() for lemma in goals}
-        if has_quantifier(*everything):
+        if t.has_quantifier(*everything):
             facts, premises, failures = ground_together(
                 [clause.constraint, *map(self._premise, known)],
                 list(map(self._premise, optional)),

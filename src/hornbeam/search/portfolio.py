@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-from contextlib import closing
+from collections.abc import Callable, Collection, Mapping
+from contextlib import closing, suppress
 from itertools import count
 from typing import Protocol
 
@@ -39,9 +39,13 @@ def search(
     strategies: Collection[str],
     hints: Mapping[Relation, Mapping[Term, str]] | None = None,
     exchange: Exchange | None = None,
+    is_enough: Callable[[kernel.Derivation], bool] | None = None,
 ) -> Result:
-    """With `hints`, even empty, the relations are kept as they are and the invariants are cut down for reading."""
-    portfolio = _Portfolio(problem, budget, hints, exchange)
+    """With `hints`, even empty, the relations are kept as they are and the invariants are cut down for reading.
+
+    A derivation that the kernel cannot replay, as under a quantifier, ends the search as unknown if it `is_enough`.
+    """
+    portfolio = _Portfolio(problem, budget, hints, exchange, is_enough)
     try:
         with deep_recursion(), closing(Context(budget)) as context:
             return portfolio.run(context, [entry for entry in ORDER if entry.name in strategies])
@@ -58,7 +62,9 @@ class _Portfolio:
         budget: Budget,
         hints: Mapping[Relation, Mapping[Term, str]] | None,
         exchange: Exchange | None,
+        is_enough: Callable[[kernel.Derivation], bool] | None,
     ) -> None:
+        self.is_enough = is_enough
         self.problem = problem
         self.budget = budget
         self.hints = hints
@@ -157,13 +163,16 @@ class _Portfolio:
         return None
 
     def _unsafe(self, trace: Trace, source: str) -> Result | None:
+        share = self.budget.share(max(self.budget.remaining // 2, 1))
         try:
-            share = self.budget.share(max(self.budget.remaining // 2, 1))
             for reduction in reversed(self.chain):
                 trace = reduction.trace_back(trace, share)
             derivation = flatten(trace, self.problem, share)
             kernel.check(self.problem, derivation)
         except (Exhausted, Lost, Undefined, kernel.Rejected):
             self.setback = "a counterexample was found, but the kernel could not replay it"
+            with suppress(Exhausted, Lost, LookupError):
+                if self.is_enough and self.is_enough(flatten(trace, self.problem, share, replay=False)):
+                    return self.give_up("")
             return None
         return Result("unsafe", derivation, found_by=(source,), lemmas=self.lemmas)

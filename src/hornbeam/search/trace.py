@@ -85,7 +85,8 @@ def translate(root: Trace, back: Callable[[Use], Trace], spend: Callable[[int], 
     return result
 
 
-def flatten(root: Trace, problem: Problem, spend: Callable[[int], None]) -> Derivation:
+def flatten(root: Trace, problem: Problem, spend: Callable[[int], None], replay: bool = True) -> Derivation:
+    """Without `replay`, the steps are taken on trust, and there can be no cycle."""
     numbers = {clause: number for number, clause in enumerate(problem.clauses)}
     entries: list[Step | Repeat] = []
     facts: list[Fact] = []
@@ -101,8 +102,10 @@ def flatten(root: Trace, problem: Problem, spend: Callable[[int], None]) -> Deri
             for node in _in_order(top):
                 if node not in positions:
                     spend(200)
+                    if not replay and not isinstance(node, Use):
+                        raise Lost
                     entry = step(node, node.premises) if isinstance(node, Use) else repeat(node)
-                    facts.append(derive(problem, entry, facts))
+                    facts.append(derive(problem, entry, facts) if replay else None)
                     positions[node] = len(entries)
                     entries.append(entry)
         return positions[top]

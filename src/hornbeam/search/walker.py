@@ -11,7 +11,6 @@ from hornbeam.logic.evaluation import ArrayValue, Value, value_term
 from hornbeam.logic.horn import Relation
 from hornbeam.logic.terms import BOOL, INT, Sort
 from hornbeam.search.compiled import compiled
-from hornbeam.search.grounding import has_quantifier
 from hornbeam.search.paths import local_variables
 from hornbeam.search.simplify.cleanup import Derived
 from hornbeam.search.smt import Solver
@@ -34,7 +33,7 @@ class Rule:
         self.target = clause.target
         self.fire = compiled(self.inputs, clause.head.args if clause.head else (), clause.constraint)
         self.cost = 2 + sum(1 for _ in t.subterms(*clause.terms)) // 16 * (
-            8 if has_quantifier(clause.constraint) else 1
+            8 if t.has_quantifier(clause.constraint) else 1
         )
         # The part of the guard that needs no choice tells whether choosing is worth it.
         settled = [

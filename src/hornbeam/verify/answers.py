@@ -43,7 +43,11 @@ def key_of(problem: Problem) -> str:
 
 
 def solve(
-    problem: Problem, settings: Settings, hints: Mapping[Relation, Mapping[Term, str]], decide: bool = False
+    problem: Problem,
+    settings: Settings,
+    hints: Mapping[Relation, Mapping[Term, str]],
+    decide: bool = False,
+    is_enough: Callable[[kernel.Derivation], bool] | None = None,
 ) -> Result:
     """Most questions have no loop, and those are answered without z3 unless a counterexample is wanted."""
     if not problem.relations and not decide:
@@ -56,7 +60,8 @@ def solve(
             return Result("unknown")
     from hornbeam.search.portfolio import search
 
-    return search(problem, Budget(settings.budget), settings.strategies if problem.relations else ("bounded",), hints)
+    strategies = settings.strategies if problem.relations else ("bounded",)
+    return search(problem, Budget(settings.budget), strategies, hints, is_enough=is_enough)
 
 
 class Answers:
@@ -102,7 +107,11 @@ class Answers:
         return None
 
     def search(
-        self, question: Question, settings: Settings | None = None, decide: bool = False
+        self,
+        question: Question,
+        settings: Settings | None = None,
+        decide: bool = False,
+        is_enough: Callable[[kernel.Derivation], bool] | None = None,
     ) -> tuple[Proof | None, Result]:
         self.searched = True
         names = naming.argument_names(self.program, question)
@@ -111,7 +120,7 @@ class Answers:
         if "guess" in settings.strategies:
             for relation, fitting in self.observed(question).items():
                 hints[relation] = dict.fromkeys(fitting, "guess") | hints.get(relation, {})
-        result = solve(question.problem, settings, hints, decide)
+        result = solve(question.problem, settings, hints, decide, is_enough)
         for relation, lemmas in result.lemmas.items():
             if relation in names:
                 named = relation(*map(t.var, names[relation], relation.sorts))

@@ -159,19 +159,19 @@ class FunctionVerifier:
     def _search(self, site: ir.Site, questions: Iterable[Question]) -> Decision:
         values, failing_path = None, False
         for last in questions:
+            if last.problem.relations and last.slice.simplified and t.has_quantifier(last.goal):
+                continue  # without its arrays it cannot hold, and the search for why not would be long
             if last.problem.relations:  # a few runs are cheaper than any search
                 values = self._confirmed(site, [values] if values is not None else self.refuter.by_chance[site][:3])
             if values is None:
-                proof, result = self.answers.search(last, self.settings)
+                proof, values, failing_path = self._ask(site, last, False)
                 if proof:
                     return Decision(proof, records=[proof.record])
-                values, failing_path = self._from_derivation(site, last, result.certificate), result.status == "unsafe"
         values = values if values is not None else self._confirmed(site, self.refuter.by_chance[site][:3])
         if values is None and not last.problem.relations and not failing_path:
-            proof, result = self.answers.search(last, decide=True)
+            proof, values, failing_path = self._ask(site, last, True)
             if proof:
                 return Decision(proof, records=[proof.record])
-            values, failing_path = self._from_derivation(site, last, result.certificate), result.status == "unsafe"
         if values is None and last.loops:
             values = self._confirmed(site, self.refuter.by_length[site])
         self.answers.searched = True
@@ -201,12 +201,19 @@ class FunctionVerifier:
     def _confirmed(self, site: ir.Site, options: Iterable[list[Any]]) -> list[Any] | None:
         return next((values for values in options if self.refuter.fails_at(site, values)), None)
 
-    def _from_derivation(
-        self, site: ir.Site, question: Question, certificate: kernel.Certificate | None
-    ) -> list[Any] | None:
-        if not isinstance(certificate, kernel.Derivation) or self.function.spell_call is None:
-            return None
-        return self._confirmed(site, derived_inputs(question, certificate))
+    def _ask(self, site: ir.Site, question: Question, decide: bool) -> tuple[Proof | None, list[Any] | None, bool]:
+        """A proof; or inputs that fail when run; and whether the model has a failing path."""
+        values = None
+
+        def fails(derivation: kernel.Derivation) -> bool:
+            nonlocal values
+            values = self._confirmed(site, derived_inputs(question, derivation)) if self.function.spell_call else None
+            return values is not None
+
+        proof, result = self.answers.search(question, self.settings, decide, fails)
+        if isinstance(result.certificate, kernel.Derivation):
+            fails(result.certificate)
+        return proof, values, result.status == "unsafe"
 
     def _why_open(self, site: ir.Site, question: Question, failing_path: bool) -> str:
         if failing_path and self.questions.obligation(question.execution, site).caught:

@@ -107,6 +107,6 @@ def fragment(problem: Problem) -> str:
         "Horn": bool(problem.relations),
         "NIA" if any(map(is_nonlinear, parts)) else "LIA": True,
         "Array": any(t.is_array(part.sort) for part in parts),
-        "Quantifiers": any(part.op == "forall" for part in parts),
+        "Quantifiers": t.has_quantifier(*parts),
     }
     return "+".join(name for name, is_used in features.items() if is_used)

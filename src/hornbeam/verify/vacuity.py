@@ -93,7 +93,7 @@ class Vacuity:
         with suppress(Exhausted):
             if certify_safety(problem, {}, Budget(QUICK_EFFORT).spend):
                 return False
-            if not any(part.op == "forall" or is_nonlinear(part) for part in t.subterms(formula)):
+            if not t.has_quantifier(formula) and not any(map(is_nonlinear, t.subterms(formula))):
                 return True  # for these the certificate writer is a decision procedure
         for record, entry in self.answers.proofs.lookup(key):
             if entry.get("answer") in ("reachable", "unreachable"):

@@ -31,6 +31,8 @@ class _Words(SourceNotation):
         return f"switch ({self(condition)}) {{ true => {self(then)}, false => {self(otherwise)} }}", ATOM
 
     def quantifier(self, index: Term, low: Term | None, high: Term | None, body: Term) -> tuple[str, int]:
+        in_type = {index >= 0: t.TRUE, index <= ty.U256.high: t.TRUE, index <= -1: t.FALSE}
+        body = t.substitute(body, in_type)
         limits = [index >= low] if low is not None and low is not t.ZERO else []
         where = f" where {self(t.and_(*limits, index < high), OR)}" if high is not None else ""
         return f"forall {self(index)}: u256{where} => {self(body)}", CHOICE

@@ -10,12 +10,13 @@ from hornbeam.logic.horn import Relation
 from hornbeam.logic.linear import is_comparison, is_nonlinear, normalize, upper_bounds
 from hornbeam.logic.terms import Term
 from hornbeam.search.fitting import consistent, fitted_bounds
-from hornbeam.search.mining import positive
+from hornbeam.search.mining import positive, size
 from hornbeam.search.task import Progress, Task
 
 _MAX_PRODUCTS = 6
 _MAX_PAIRED = 14
 _MAX_OFFERED = 250
+_READABLE = 25
 
 
 def run(task: Task) -> Progress:
@@ -25,10 +26,22 @@ def run(task: Task) -> Progress:
         return _affordable(consistent(task, relation, islice(candidates, 2000)))
 
     known = mined.carry({relation: dict.fromkeys(task.pool.lemmas[relation]) for relation in relations})
-    yield {r: sifted(r, [*mined.goals[r], *known[r], *_mutations(mined.atoms[r])]) for r in relations}
+    yield {
+        r: sifted(r, [*_trimmed(task, r), *mined.goals[r], *known[r], *_mutations(mined.atoms[r])]) for r in relations
+    }
     yield {r: sifted(r, _sums(list(mined.atoms[r])[:_MAX_PAIRED], task, r)) for r in relations}
     yield {r: sifted(r, _ratios(task, r))[:40] for r in relations}
     yield {r: _affordable(_disjunctions(task, r)) for r in relations}
+
+
+def _trimmed(task: Task, relation: Relation) -> Iterator[Term]:
+    """Long goals without the cases that no known state is in, which are mostly values outside their types."""
+    for goal in (goal for goal in task.mined.goals[relation] if size(goal) > _READABLE):
+        failure = t.conjuncts(t.not_(goal))
+        always = consistent(task, relation, failure)
+        rest = [part for part in failure if part not in always]
+        yield from (t.not_(part) for part in rest[-2:])
+        yield t.not_(t.and_(*rest))
 
 
 def _affordable(candidates: list[Term]) -> list[Term]:

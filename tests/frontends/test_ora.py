@@ -1,0 +1,181 @@
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+import hornbeam
+
+EXAMPLES = Path(__file__).parents[2] / "examples" / "ora"
+CASES = re.findall(
+    r"^== (.*?): (.*?)\n(.*?)(?=^==|\Z)", (Path(__file__).parent / "ora_constructs.txt").read_text("utf-8"), re.M | re.S
+)
+TRANSFER = """
+    storage balances: map<address, u256>;
+    pub fn transfer(to: address, amount: u256) -> bool
+        requires balances[std.msg.sender()] >= amount
+        guard amount > 0
+        guard to != std.constants.ZERO_ADDRESS
+        ensures balances[to] == old(balances[to]) + amount
+    {
+        balances[std.msg.sender()] -= amount;
+        balances[to] += amount;
+        return true;
+    }
+"""
+
+
+@pytest.fixture
+def contract(write):
+    return lambda body: write("c.ora", f'comptime const std = @import("std");\ncontract C {{\n{body}\n}}\n')
+
+
+def verdicts(path, **options):
+    report = hornbeam.prove(path, **options)
+    assert report.errors == []
+    return {claim.text: claim for claim in report.claims}
+
+
+@pytest.mark.parametrize(("message", "source"), [case[1:] for case in CASES], ids=[case[0] for case in CASES])
+def test_each_construct_builds_and_its_near_miss_does_not(contract, cli, message, source):
+    status, out, err = cli("build", contract(re.sub("«(.*?)¦.*?»", r"\1", source)))
+    assert status == 0, out + err
+    assert Path("c.ir").exists()
+    status, out, err = cli("build", contract(re.sub("«.*?¦(.*?)»", r"\1", source)), "--budget", 1_000_000)
+    assert status == 1 and message in out + err, out + err
+    assert not Path("c.ir").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "wrong"),
+    [
+        ("token", "supply > CAP / 2", "supply > CAP"),
+        ("vesting", "months_paid < due", "months_paid <= due"),
+        ("payout", "if (amount > pot) { break; }", ""),
+    ],
+)
+def test_the_examples_build_and_a_planted_bug_is_refuted(cli, name, right, wrong):
+    path = Path(shutil.copy(EXAMPLES / f"{name}.ora", "."))
+    status, out, _ = cli("build", path)
+    assert status == 0 and "found: invariant" in out
+    assert not re.search(r"^ *check ", Path(f"{name}.ir").read_text(), re.M)
+    assert cli("build", path, "--locked")[0] == 0
+    path.write_text(path.read_text().replace(right, wrong))
+    assert any(claim.verdict == "refuted" for claim in hornbeam.prove(path, budget=500_000).claims)
+
+
+def test_found_invariants_can_be_pasted(cli):
+    path = Path(shutil.copy(EXAMPLES / "payout.ora", "."))
+    clauses = re.findall("found: (.*)", cli("build", path)[1])
+    path.write_text(path.read_text().replace("while (next < count)", "\n".join(["while (next < count)", *clauses])))
+    status, out, _ = cli("build", path)
+    assert status == 0 and "found" not in out
+
+
+def test_the_obvious_transfer_is_refuted(contract, cli, snapshot):
+    claims = verdicts(contract(TRANSFER))
+    own = claims["balances[to] == old(balances[to]) + amount"].counterexample.call
+    assert re.match(r"transfer\(to: (\w+), amount: \d+\) with std.msg.sender\(\) = \1, balances\[\1\] = ", own)
+    status, _, err = cli("run", "c.ora", "--call", claims["balances[to] += amount"].counterexample.call)
+    assert status == 1 and "the overflow check `balances[to] += amount` failed" in err
+    assert cli("build", "c.ora") == snapshot
+
+
+def test_a_proof_that_needs_an_unproved_claim_is_open(contract):
+    claims = verdicts(
+        contract("""
+        storage var a: u8; invariant a < 9;
+        fn g(x: u8) -> u8 ensures result > 200 { return x; }
+        pub fn f(n: u8) { var i: u8 = 0; while (i < n) invariant i < 5 { i += 1; } assert(i < 6); assert(n >= 0); }
+        pub fn h(x: u8) { assert(g(x) > 100); }
+        pub fn spoil() { a = 9; }
+        pub fn use() { assert(a != 9); }
+    """)
+    )
+    assert [claims[text].verdict for text in ("i < 5", "result > 200", "n >= 0")] == ["refuted", "refuted", "proved"]
+    for text, needed in [("i < 6", "i < 5"), ("g(x) > 100", "result > 200"), ("a != 9", "a < 9")]:
+        assert claims[text].verdict == "open" and f"its proof needs `{needed}`" in claims[text].reason
+
+
+def test_guards_are_removed_only_when_proved_without_trust(contract, cli):
+    contract("""
+        storage m: map<address, u8>;
+        pub fn f(x: u8, y: MinValue<u8, 1>, to: address)
+            requires x > 10 requires y > 3 requires forall a: address => m[a] > 0
+            guard x > 5 guard x > 20 guard m[to] > 0 { let z: NonZero<u8> = x; }
+    """)
+    assert cli("build", "c.ora", "--emit=smt-report")[0] == 0
+    report = json.loads(Path("c.smt.report.json").read_text())
+    assert [guard["text"] for guard in report["guards"]["removed"]] == ["x > 5", "x is NonZero<u8>"]
+    assert [guard["text"] for guard in report["guards"]["kept"]] == ["y is MinValue<u8, 1>", "x > 20", "m[to] > 0"]
+    assert [note["text"] for note in report["trusted"]] == ["forall a: address => m[a] > 0"]
+    checks = re.findall(r"^ *((?:check|require) .*?)  ;", Path("c.ir").read_text(), re.M)
+    assert checks == ["check y >= 1", "require x > 10", "require y > 3", "check x > 20", "check storage#.m[][to] > 0"]
+
+
+def test_cores_and_clashes_name_their_lines(contract, cli, snapshot):
+    contract("""
+        pub fn f(x: u8, y: u8) -> u8
+            requires x < 100
+            requires y > 3
+            ensures result > x
+        { return x + 1; }
+        pub fn g(x: u8, y: u8)
+            requires x > 10
+            requires y > 1
+            requires x < 5
+            ensures x == 7
+        {}
+    """)
+    assert cli("build", "c.ora", "--explain", "--emit=smt-report") == snapshot
+    assert json.loads(Path("c.smt.report.json").read_text())["verification"]["verification_trust"] == "vacuous-risk"
+    assert Path("c.smt.report.md").read_text() == snapshot
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "trust", "error"),
+    [
+        (TRANSFER, 1, "full", "PostconditionViolation"),
+        ("pub fn f(s: string) {}", 1, "degraded", "EncodingDegraded"),
+        ("pub fn f() -> u8 { return 256; }", 1, "degraded", "CompileError"),
+        ("pub fn f( {}", 2, "degraded", "CompileError"),
+    ],
+)
+def test_a_failed_build_writes_its_report_and_removes_the_artifact(contract, write, cli, body, status, trust, error):
+    artifact = write("out put/c.ir", "stale")
+    assert cli("build", contract(body), "-o", artifact, "--emit=smt-report")[0] == status
+    verification = json.loads(Path("out put/c.smt.report.json").read_text())["verification"]
+    assert (verification["success"], verification["verification_trust"]) == (False, trust)
+    assert error in [found["type"] for found in verification["errors"]]
+    assert not artifact.exists()
+
+
+def test_a_build_never_overwrites_a_source(contract, cli):
+    source = contract("").read_text()
+    assert cli("build", "c.ora", "-o", "c.ora")[0] == 2
+    assert Path("c.ora").read_text() == source
+
+
+def test_run_makes_calls_on_one_storage(cli):
+    def run(calls):
+        return cli("run", EXAMPLES / "token.ora", "--call", calls)
+
+    status, out, err = run("transfer(0x2, 3) with balances[0x1] = 5; balances[0x1]; transfer(to: 0x2, amount: 3)")
+    assert (status, out, err) == (1, "true\n2\nInsufficientBalance\n", "log Transfer(1, 2, 3)\n")
+    assert run("inflate(2); owner")[:2] == (0, "0x1\n")
+    assert "the requires check `to != std.msg.sender()` failed" in run("transfer(0x1, 0)")[2]
+    assert run("transfer(0x1)") == (2, "", "error: --call:1:1: `transfer` takes 2 arguments, not 1\n")
+
+
+def test_contracts_and_top_level_functions_share_a_file(write):
+    path = write(
+        "two.ora",
+        """
+        fn half(x: u8) -> u8 { return x / 2; }
+        pub contract A { storage n: u8; pub fn f() ensures n <= 127 { n = half(n); } }
+        contract B { storage n: bool; pub fn f() ensures n { n = half(1) > 0; } }
+        """,
+    )
+    found = [(claim.function, claim.verdict) for claim in hornbeam.prove(path).claims]
+    assert found == [("A.f", "proved"), ("B.f", "refuted")]
