@@ -120,7 +120,8 @@ def test_the_readme_shows_real_output(cli):
 
 
 @pytest.mark.parametrize(
-    "command", ["prove", "solve", "check", "proposer llm", "proposer solver", "proposer portfolio"]
+    "command",
+    ["prove", "build", "run", "explain", "solve", "check", "proposer llm", "proposer solver", "proposer portfolio"],
 )
 def test_the_manual_names_every_option(cli, command):
     manual = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))

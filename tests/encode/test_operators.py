@@ -32,8 +32,8 @@ def test_every_axiom_holds_and_the_result_is_right(name, constant):
     rng = random.Random(name)
     for _ in range(250):
         numbers = [rng.choice(EDGES) + rng.randint(-1, 1) if rng.random() < 0.5 else rng.randint(-20, 20) for _ in "ab"]
-        if name in ("shift_left", "shift_right", "power"):
-            numbers[1] = rng.randint(-2, 70)
+        if name in ("shift_left", "shift_right", "power", "power_mod"):
+            numbers[1:] = [rng.randint(-2, 70), *[rng.choice(EDGES)] * (name == "power_mod")]
         symbols = Symbols()
         operands = [L.const(number) if n == constant else symbols.fresh(L.INT) for n, number in enumerate(numbers)]
         result = (

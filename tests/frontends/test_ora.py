@@ -1,11 +1,18 @@
 import json
+import os
+import random
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import hornbeam
+from hornbeam.frontends.ora import OraProgram
+from hornbeam.ir.interpreter import Interpreter
+from hornbeam.ir.program import Assume, Check, SourceError, walk, with_bodies
+from hornbeam.verify.inputs import Generator
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "ora"
 CASES = re.findall(
@@ -111,7 +118,7 @@ def test_guards_are_removed_only_when_proved_without_trust(contract, cli):
     assert [guard["text"] for guard in report["guards"]["kept"]] == ["y is MinValue<u8, 1>", "x > 20", "m[to] > 0"]
     assert [note["text"] for note in report["trusted"]] == ["forall a: address => m[a] > 0"]
     checks = re.findall(r"^ *((?:check|require) .*?)  ;", Path("c.ir").read_text(), re.M)
-    assert checks == ["check y >= 1", "require x > 10", "require y > 3", "check x > 20", "check storage#.m[][to] > 0"]
+    assert checks == ["check y > 0", "require x > 10", "require y > 3", "check x > 20", "check storage#.m[][to] > 0"]
 
 
 def test_cores_and_clashes_name_their_lines(contract, cli, snapshot):
@@ -179,3 +186,76 @@ def test_contracts_and_top_level_functions_share_a_file(write):
     )
     found = [(claim.function, claim.verdict) for claim in hornbeam.prove(path).claims]
     assert found == [("A.f", "proved"), ("B.f", "refuted")]
+
+
+def test_damaged_contracts_get_a_message(write):
+    sources = [re.sub("«(.*?)¦.*?»", r"\1", case[2]) for case in CASES]
+    rejected = 0
+    for seed in range(int(os.environ.get("SEEDS", 600))):
+        rng = random.Random(seed)
+        words, others = (re.findall(r"\s+|\w+|.", rng.choice(sources)) for _ in range(2))
+        at = rng.randrange(len(words))
+        words[at : at + rng.choice((0, 1, 1, 3))] = [rng.choice([*words, *others, ""])]
+        try:
+            OraProgram(write("a.ora", f"contract C {{ {''.join(words)} }}"))
+        except SourceError:
+            rejected += 1
+    assert rejected > 200
+
+
+def generated(rng):
+    def number(depth=1):
+        leaves = ["a", "b", "x", "level", "m[a]", "m[x]", "p.left", "cells[b % 3]", str(rng.randint(0, 5))]
+        if not depth or rng.random() < 0.5:
+            return rng.choice(leaves)
+        return f"({rng.choice(leaves[:-1])} {rng.choice(['+', '-', '+%', '-%', '/', '&'])} {rng.choice(leaves[:-1])})"
+
+    def test(old="{}"):
+        left = rng.choice(["x", "level", "m[a]", "m[b]"])
+        return f"{left} {rng.choice(['<=', '<=', '>=', '!='])} {old.format(number())}"
+
+    def statements(depth):
+        def inner():
+            return f"{{ {statements(depth - 1)} }}"
+
+        simple = [lambda: f"{rng.choice(['x', 'level', 'm[b]', 'p.left', 'cells[a % 3]'])} = {number()};",
+                  lambda: f"assert({test()});", lambda: "x = step(x);",
+                  lambda: f"if ({test()}) {{ return; }}"]  # fmt: skip
+        nested = [
+            lambda: f"if ({test()}) {inner()} else {inner()}",
+            lambda: f"for (a % 4) |_| invariant {test()} {inner()}",
+        ]
+        return "\n".join(rng.choice(simple + nested * depth)() for _ in range(rng.randint(1, 3)))
+
+    return f"""struct Pair {{ left: u8, right: u8 }}
+storage level: u8; storage m: map<u8, u8>; storage p: Pair; storage cells: [u8; 3];
+fn step(a: u8) -> u8 ensures result {rng.choice(["<=", "<", ">="])} a {{ m[a] = level; return a / 2; }}
+pub fn f(a: u8, b: u8) ensures {test("old({})").replace("x", "b")}
+ensures forall k: u8 where k > {rng.choice("ab3")} => m[k] == old(m[k]) {{ var x: u8 = 1;
+{statements(1)} }}"""
+
+
+def test_nothing_proved_fails_in_generated_contracts(contract):
+    proved = failed = 0
+    for seed in range(int(os.environ.get("SEEDS", 25))):
+        path = contract(generated(random.Random(seed)))
+        safe = hornbeam.prove(path, budget=40_000, proofs=f"{seed}.proofs").proved_places()
+        program = OraProgram(path)
+        # Without its assumptions, a run goes on past an invariant that is false.
+        bare = {key: without_assumptions(program.function(key)) for key in program.keys()}  # noqa: SIM118
+        interpreter, function, generator = Interpreter(bare.get), bare["C.f"], Generator([0, 3, 200, 255])
+        sites = [s.site for s in walk(function.body) if isinstance(s, Check) and not s.enforced]
+        for attempt in range(120):
+            interpreter.watched = sites[attempt % len(sites)]
+            failure = interpreter.run(function, generator.inputs(function.shapes, attempt), 20_000).failure
+            failed += failure is not None
+            assert not failure or failure.site.place not in safe, (seed, attempt)
+        proved += len(safe)
+    assert proved > 50 and failed > 200
+
+
+def without_assumptions(function):
+    def strip(body):
+        return [with_bodies(statement, strip) for statement in body if not isinstance(statement, Assume)]
+
+    return replace(function, body=strip(function.body))

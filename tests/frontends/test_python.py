@@ -119,3 +119,19 @@ def test_files_as_people_save_them(save):
     path.write_bytes(save("def é(größe: int) -> int:\n    return len('ü') // größe\n"))
     [claim] = hornbeam.prove(path).claims
     assert (claim.line, claim.text, claim.counterexample.call) == (2, "len('ü') // größe", "é(0)")
+
+
+def test_a_branch_that_cannot_be_reached_may_assert_false(prove):
+    claims = prove("""
+        def f(v: int, n: int):
+            if v > 3:
+                return 1
+            elif v <= 3:
+                return 2
+            assert False
+
+        def g(v: int):
+            if v * 3 == 37035:
+                assert 0
+    """)
+    assert (claims["False"].verdict, claims["0"].counterexample.call) == ("proved", "g(12345)")

@@ -54,7 +54,12 @@ def _refute(log: Log, spend: Callable[[int], None]) -> Proof | None:
     splits = product_rounds = 0
     while not search.run():
         spend(20 + len(search.simplex.forms))
-        if instances.add_skolems() or products.add_identities() or products.add_cases():
+        if (
+            instances.add_skolems()
+            or products.add_cancellations(search.true)
+            or products.add_identities()
+            or products.add_cases()
+        ):
             search.import_clauses()
             continue
         split = integer_split(search.simplex)

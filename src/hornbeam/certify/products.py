@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from fractions import Fraction
 from itertools import combinations_with_replacement, product
 from math import ceil, floor, prod
 
@@ -91,6 +92,33 @@ class Products:
         ]
         return any(self._multiply(pairs, known, novelty) for pairs, novelty in tiers)
 
+    def add_cancellations(self, true: Container[int]) -> bool:
+        """A bound on a quotient is a bound on the dividend: multiply the problem's own bounds by a factor's sign."""
+        encoding = self.log.encoding
+        if not any(term.op != "select" for term in encoding.applications) or not self._wrong_monomials():
+            return False
+        stated = [encoding.inequality(x) for x in self._original if abs(x) in encoding.atoms and x in true]
+        own = {monomial for p in stated for monomial in p if len(monomial) > 1}
+        pairs = []
+        for p in (p for p in stated if poly.degree(p) == 1):
+            cofactors = {monomial_quotient(monomial, factor) for monomial in own for factor in p if factor}
+            pairs += [(self._sign({rest: 1})[0], p) for rest in sorted(filter(None, cofactors))]
+        return self._multiply(iter(pairs), own, 0) or self._bridge(iter(pairs), own)
+
+    def _bridge(self, pairs: Iterator[tuple[Polynomial, Polynomial]], known: set[Monomial]) -> bool:
+        """Two products that bound one new monomial from both sides, as `a * b <= a * c <= d * c` does."""
+        below: dict[Monomial, tuple[Fraction, Polynomial, Polynomial]] = {}
+        above: dict[Monomial, tuple[Fraction, Polynomial, Polynomial]] = {}
+        for p, q in pairs:
+            self.simplex.spend(5 + 2 * len(p) * len(q))
+            both = poly.product(p, q)
+            if len(new := [monomial for monomial in both if len(monomial) > 1 and monomial not in known]) == 1:
+                weight = both.pop(new[0])
+                side, slack = below if weight > 0 else above, Fraction(self.simplex.value(both)) / abs(weight)
+                side[new[0]] = min(side.get(new[0], (slack, p, q)), (slack, p, q), key=lambda bound: bound[0])
+        crossed = [m for m in below if m in above and below[m][0] + above[m][0] < 0]
+        return self._add([side[monomial][1:] for monomial in crossed for side in (below, above)])
+
     def _factors(self, wrong: list[Monomial]) -> list[Polynomial]:
         """Each unknown of a wrong monomial, and what it is multiplied by."""
         unknowns = dict.fromkeys(unknown for monomial in wrong for unknown in monomial)
@@ -124,9 +152,11 @@ class Products:
             new = sum(len(monomial) > 1 and monomial not in known for monomial in both)
             if new <= novelty and self.simplex.value(both) < 0:
                 violated.append((new, len(both), p, q))
-        violated.sort(key=lambda item: item[:2])
+        return self._add([(p, q) for _, _, p, q in sorted(violated, key=lambda item: item[:2])])
+
+    def _add(self, pairs: list[tuple[Polynomial, Polynomial]]) -> bool:
         added = 0
-        for _, _, p, q in violated:
+        for p, q in pairs:
             literals = self.log.atom(p), self.log.atom(q)
             if added < _PER_ROUND and all(abs(literal) in self.log.encoding.atoms for literal in literals):
                 added += self.log.add("product", *literals)

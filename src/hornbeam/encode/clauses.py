@@ -40,8 +40,7 @@ class Question:
         self.rich = rich
         self._summaries = summaries
         self._obligation = obligation
-        roots = [obligation.goal, *(fact.formula for fact in obligation.facts.since() if everything)]
-        self.slice = Slice(execution, roots, obligation.facts, obligation.origin, reach, rich)
+        self.slice = Slice(execution, obligation.roots(everything), obligation.facts, obligation.origin, reach, rich)
         self.problem = self._build(())
 
     def without(self, places: Container[ir.Place]) -> Problem:

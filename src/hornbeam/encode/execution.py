@@ -31,6 +31,9 @@ class Obligation(NamedTuple):
     caught: bool = False
     time: int = 0
 
+    def roots(self, with_facts: bool) -> list[Term]:
+        return [self.goal, *(fact.formula for fact in (self.facts.since() if with_facts else ()))]
+
 
 class Summarised(NamedTuple):
     """The integers that go into a recursive call and come out of it."""
@@ -233,8 +236,10 @@ class Execution:
     def _if(self, statement: ir.If, state: State) -> State | None:
         condition = self.term(statement.condition, state)
         then = self._run(statement.then, self._knowing(state.copy(), condition, decision=True))
-        otherwise = self._run(statement.otherwise, self._knowing(state, t.not_(condition), decision=True))
-        return self._join([then, otherwise])
+        before, otherwise = state.facts, self._knowing(state, t.not_(condition), decision=True)
+        if statement.is_bound and otherwise:
+            self._turning[-1][0].bound = otherwise.facts.since(before)
+        return self._join([then, self._run(statement.otherwise, otherwise)])
 
     def _block(self, block: ir.Block, state: State) -> State | None:
         facts, origin = state.facts, state.origin

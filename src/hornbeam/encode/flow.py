@@ -52,6 +52,7 @@ class Cut:
     turn: State | None = None
     """The state on coming back, if any path does."""
     end: int = 0
+    bound: list[Fact] = field(default_factory=list)
 
     @property
     def time(self) -> int:

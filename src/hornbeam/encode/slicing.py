@@ -161,7 +161,7 @@ class Slice:
             for state, time in ways_in:
                 self._offer(state.facts)
                 self._points.append((state.facts, state.origin, time))
-            for fact in cut.turn.facts.since(cut.entry.facts)[:3] if cut.turn else ():
+            for fact in (cut.bound or cut.turn.facts.since(cut.entry.facts)[:3]) if cut.turn else ():
                 self._take(fact)  # the loop's bound, even if it shares no name with the claim
         if symbol not in self.cuts[cut]:
             values = [self.execution.arriving(cut, symbol, state) for state, _ in ways_in]

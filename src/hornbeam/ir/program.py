@@ -77,6 +77,8 @@ class If:
     condition: Term
     then: Body
     otherwise: Body
+    is_bound: bool = False
+    """It is a loop's condition. That need only be said where more than a few facts come before it."""
 
 
 @dataclass(slots=True, eq=False)
@@ -323,7 +325,7 @@ def children(statement: Statement) -> tuple[Body, ...]:
 
 def with_bodies(statement: Statement, change: Callable[[Body], Body]) -> Statement:
     if isinstance(statement, If):
-        return If(statement.condition, change(statement.then), change(statement.otherwise))
+        return replace(statement, then=change(statement.then), otherwise=change(statement.otherwise))
     if isinstance(statement, Try):
         return replace(statement, body=change(statement.body), handler=change(statement.handler))
     return replace(statement, body=change(statement.body)) if isinstance(statement, Block | Loop) else statement

@@ -55,6 +55,13 @@ def search(
         return portfolio.give_up(f"the solver failed ({type(error).__name__}: {error})")
 
 
+def _as_read_back(problem: Problem, invariants: Interpretation) -> Interpretation:
+    """A proof numbers its terms, and reading them from text can part two quantifiers that were one term."""
+    safety = kernel.from_json(kernel.to_json(kernel.Safety(invariants, []), problem), problem)
+    assert isinstance(safety, kernel.Safety)
+    return safety.invariants
+
+
 class _Portfolio:
     def __init__(
         self,
@@ -150,6 +157,7 @@ class _Portfolio:
             try:
                 for reduction in reversed(self.chain):
                     invariants = reduction.invariants_back(invariants)
+                invariants = _as_read_back(self.problem, invariants)
                 share = self.budget.share(max(self.budget.remaining // 2, 1))
                 if safety := certify_safety(self.problem, invariants, share):
                     kernel.check(self.problem, safety)
@@ -171,7 +179,7 @@ class _Portfolio:
             kernel.check(self.problem, derivation)
         except (Exhausted, Lost, Undefined, kernel.Rejected):
             self.setback = "a counterexample was found, but the kernel could not replay it"
-            with suppress(Exhausted, Lost, LookupError):
+            with suppress(Exhausted, Lost, LookupError, Undefined):
                 if self.is_enough and self.is_enough(flatten(trace, self.problem, share, replay=False)):
                     return self.give_up("")
             return None

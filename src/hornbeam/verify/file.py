@@ -221,7 +221,9 @@ class FileVerifier:
                 claims[site] = self._claim(verifier.function, site)
             for claim in claims.values() if clash is not None and not site else ():
                 claim.vacuous, claim.required = True, False  # the preconditions are the ones to mend
-            for claim in [claims[site]] if site else [c for c in claims.values() if c.verdict == "precondition"]:
+            given = [claim for claim in claims.values() if claim.verdict == "precondition"]
+            clashing = [claim for claim in given if (claim.line, claim.text, claim.kind) in (clash or ())]
+            for claim in [claims[site]] if site else clashing or given:
                 claim.required, claim.reason, claim.rests_on, claim.vacuous = True, reason, clash, clash is not None
                 claim.verdict = "open" if clash is None else claim.verdict
         findings.records |= vacuity.records

@@ -59,6 +59,7 @@ class FunctionVerifier:
         self.program = answers.program
         self.questions = Questions(function, linker)
         self.refuter = Refuter(self.program, function, blame)
+        self._exhausted: set[Question] = set()
         checks = [statement for statement in ir.walk(self.questions.body) if isinstance(statement, ir.Check)]
         self.sites = {check.site: check.precondition for check in checks if check.site}
         """Each claim, and whether it is a precondition."""
@@ -164,11 +165,12 @@ class FunctionVerifier:
             if last.problem.relations:  # a few runs are cheaper than any search
                 values = self._confirmed(site, [values] if values is not None else self.refuter.by_chance[site][:3])
             if values is None:
-                proof, values, failing_path = self._ask(site, last, False)
+                is_bare = last.goal is t.FALSE and not last.problem.relations  # no later question will ask z3 of it
+                proof, values, failing_path = self._ask(site, last, is_bare)
                 if proof:
                     return Decision(proof, records=[proof.record])
         values = values if values is not None else self._confirmed(site, self.refuter.by_chance[site][:3])
-        if values is None and not last.problem.relations and not failing_path:
+        if values is None and not last.problem.relations and not failing_path and last not in self._exhausted:
             proof, values, failing_path = self._ask(site, last, True)
             if proof:
                 return Decision(proof, records=[proof.record])
@@ -211,6 +213,7 @@ class FunctionVerifier:
             return values is not None
 
         proof, result = self.answers.search(question, self.settings, decide, fails)
+        self._exhausted.update([question] if result.reason else [])
         if isinstance(result.certificate, kernel.Derivation):
             fails(result.certificate)
         return proof, values, result.status == "unsafe"

@@ -51,8 +51,13 @@ class Questions:
         )
 
     def about(self, site: ir.Site) -> Iterator[Question]:
+        if self.obligation(self.shallow, site).goal is t.FALSE:  # it reads nothing, and all turns on the way there
+            yield from self._about(site, everything=True)
+        yield from self._about(site, everything=False)
+
+    def _about(self, site: ir.Site, everything: bool) -> Iterator[Question]:
         def ask(execution: Execution, reach: Reach, rich: bool) -> Question:
-            return Question(execution, self.obligation(execution, site), reach, rich, self._summary)
+            return Question(execution, self.obligation(execution, site), reach, rich, self._summary, everything)
 
         def levels(execution: Execution, reach: Reach) -> Iterator[Question]:
             yield (plain := ask(execution, reach, False))
@@ -66,7 +71,7 @@ class Questions:
             yield last
         obligation = self.obligation(execution, site)
         if execution.call_results and not is_wary:
-            whole = Slice(execution, [obligation.goal], obligation.facts, obligation.origin, Reach.ALL, True)
+            whole = Slice(execution, obligation.roots(everything), obligation.facts, obligation.origin, Reach.ALL, True)
             if any(execution.symbols.reasons.get(symbol) in execution.call_results for symbol in whole.symbols):
                 execution = self.deep
                 for last in levels(execution, Reach.LOCAL):

@@ -15,7 +15,7 @@ from hornbeam.ir.expressions import Field, display_name
 from hornbeam.ir.interpreter import Failure, Interpreter, Outcome, Stuck
 from hornbeam.kernel import Derivation, Repeat
 from hornbeam.logic import terms as t
-from hornbeam.logic.evaluation import ArrayValue, evaluate_all
+from hornbeam.logic.evaluation import ArrayValue, Undefined, evaluate, evaluate_all
 from hornbeam.logic.terms import INT, Term
 from hornbeam.verify import inputs
 from hornbeam.verify.claims import Counterexample
@@ -129,13 +129,29 @@ def derived_inputs(question: Question, derivation: Derivation) -> Iterator[list[
     for entry in derivation.entries:
         if not isinstance(entry, Repeat) and (clause := question.problem.clauses[entry.clause]) in question.own_clauses:
             model = dict(zip(clause.variables, evaluate_all(entry.values, {}), strict=True)) | model
-    for share in (False, True):
+    readings = [(False, _keys_read(question, model)), (True, None)]
+    if any(place.field.sort != INT for place in question.execution.memory.inputs.values()) or any(
+        t.is_array(parameter.sort) for parameter in question.execution.inputs
+    ):  # a loop reads more keys than one turn shows
+        readings.insert(1, (False, [*range(_FIRST_KEYS), *[n for n in model.values() if type(n) is int][:_MAX_KEYS]]))
+    for share, keys in readings:
         with suppress(OverflowError):
-            yield _Reading(question, model, share).parameters()
+            yield _Reading(question, model, share, keys).parameters()
+
+
+def _keys_read(question: Question, model: Mapping[Term, Any]) -> list[int]:
+    terms = t.subterms(*[clause.constraint for clause in question.own_clauses], into_quantifiers=False)
+    keys = []
+    for index in (term.args[1] for term in terms if term.op == "select"):
+        with suppress(Undefined):
+            keys.append(evaluate(index, model))
+    return keys
 
 
 class _Reading:
-    def __init__(self, question: Question, model: Mapping[Term, Any], share: bool) -> None:
+    def __init__(self, question: Question, model: Mapping[Term, Any], share: bool, keys: list[int] | None) -> None:
+        """With `keys`, a map is zero except at those and at the model's own, which reads better."""
+        self.keys = keys
         self.execution = question.execution
         self.model = model
         self.share = share
@@ -165,14 +181,13 @@ class _Reading:
         return None, self.model[whole].read(address) if whole is not None and address is not None else None
 
     def _map(self, shape: ir.Shape, value: ArrayValue | None) -> ArrayValue:
-        """At the first try it is zero except at keys that the model mentions, which reads better."""
         (_, key), (_, cell) = shape.parts
         value = value or inputs.plain(shape, 0, 0)
         keys = {at for at, _ in value.cells}
         made = ArrayValue(self._value(cell, None, value.default))
-        if not self.share:
+        if self.keys is not None:
             made = inputs.plain(shape, 0, 0)
-            keys.update(range(_FIRST_KEYS), [n for n in self.model.values() if type(n) is int][:_MAX_KEYS])
+            keys.update(self.keys)
         for at in (at for at in keys if inputs.within(key, at) == at):
             made = made.write(at, self._value(cell, None, value.read(at)))
         return made

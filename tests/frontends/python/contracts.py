@@ -21,7 +21,7 @@ def callers(n: Annotated[int, Ge(0)]) -> Positive:
 
 def an_unproved_refinement_is_no_fact(n: int) -> int:
     divisor: Positive = n  # refuted
-    return 1 // divisor  # open
+    return 1 // divisor  # refuted
 
 
 @icontract.require(lambda n: n > 0)  # precondition

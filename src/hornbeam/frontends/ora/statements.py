@@ -220,7 +220,7 @@ def _loop(
         lower.assume(known)
         for invariant in invariants:
             specifications.rely(lower, invariant)
-        lower.exit_if(~test(), done)
+        lower.emit(ir.If(~test(), [ir.Exit(done)], [], is_bound=True))
         with lower.block() as again, lower.within(replace(frame, jumps=(*frame.jumps, (label, done, again)))):
             statement(lower, body)
         if counter is not None:

@@ -89,7 +89,7 @@ def choose(lower: Context, test: Term, then: Callable[[], Value], otherwise: Cal
         body += conversion
     if any(bodies):
         test = lower.hold(test) if any(map(has_effects, bodies)) else test
-        lower.emit(ir.If(test, *bodies))
+        lower.emit(ir.If(test, bodies[0], bodies[1]))
     return Value(t.ite(test, *terms), type_)
 
 
