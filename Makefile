@@ -23,5 +23,5 @@ lint: .venv/test
 	touch $@
 
 .venv/test: .venv/demo
-	$(BIN)/pip install --quiet --editable '.[dev,llm]'
+	$(BIN)/pip install --quiet --editable '.[dev,llm,native,cluster]'
 	touch $@

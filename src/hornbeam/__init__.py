@@ -10,12 +10,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hornbeam import logic
     from hornbeam.api import check, prove, solve
+    from hornbeam.decorator import NativeError, native
 
-__all__ = ["__version__", "check", "logic", "prove", "solve"]
+__all__ = ["__version__", "NativeError", "check", "logic", "native", "prove", "solve"]
 
 
 def __getattr__(name: str) -> object:
     """Nothing is imported until it is used, so that each command starts quickly."""
     if name not in __all__:
         raise AttributeError(f"module 'hornbeam' has no attribute {name!r}")
-    return import_module("hornbeam.logic") if name == "logic" else getattr(import_module("hornbeam.api"), name)
+    if name == "logic":
+        return import_module("hornbeam.logic")
+    return getattr(import_module("hornbeam.decorator" if name in ("native", "NativeError") else "hornbeam.api"), name)

@@ -120,6 +120,6 @@ def prove(
                 errors=[Trouble(str(folder), 1, "--propose needs `proposers` in the manifest's [prove] table")]
             )
         propose = Host(commands, folder, propose_timeout or DEFAULT_PATIENCE)
-    proofs_path = Path(proofs) if proofs else Path(os.path.relpath(manifest.folder / "hornbeam.proofs"))
+    proofs_path = Path(proofs) if proofs else manifest.proofs
     folders = [path for path in given if path.is_dir()]
     return prove_files(frontends.sources, frontends, settings, proofs_path, folders, jobs, progress, propose)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,6 +23,10 @@ class Manifest(NamedTuple):
     exclude: tuple[str, ...] = ()
     switches: Mapping[str, bool] = {}
     """The build's optimizations, and `user-parallelism`."""
+
+    @property
+    def proofs(self) -> Path:
+        return Path(os.path.relpath(self.folder / "hornbeam.proofs"))
 
 
 def parse_switches(text: str) -> dict[str, bool]:

@@ -94,13 +94,14 @@ def build_parser() -> argparse.ArgumentParser:
         added.add_argument("--locked", action="store_true", help="search nothing; replay the proofs file")
         added.add_argument("--proofs", metavar="FILE", help="default: hornbeam.proofs beside the manifest, else here")
         added.add_argument("--budget", type=_count, metavar="N", help="work for each question, in counted units")
-    for added in (prove, explain, build):
-        added.add_argument("--optimization", type=_optimization, default="", metavar="LIST", help="as in [build]")
 
     run = command("run", "run.run", "execute a Nikaia program or an Ora contract")
     run.add_argument("file", metavar="FILE")
     run.add_argument("arguments", nargs="*", metavar="ARG", help="the parameters of main")
     run.add_argument("--call", metavar="'f(1, 2)'", help="print the value of this expression instead")
+    run.add_argument("--interpret", action="store_true", help="use the interpreter even if llvmlite is installed")
+    for added in (prove, explain, build, run):
+        added.add_argument("--optimization", type=_optimization, default="", metavar="LIST", help="as in [build]")
 
     solve = command("solve", "horn.solve", "decide Horn clauses in SMT-LIB")
     solve.add_argument("file", metavar="FILE", help="- for standard input")

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +19,11 @@ from hornbeam.ir.erasing import erased
 from hornbeam.ir.printer import function_text
 from hornbeam.logic.limits import deep_recursion
 from hornbeam.report import smt_report
-from hornbeam.sources import SUFFIXES, Frontends, is_ora
-from hornbeam.verify.claims import Report, Trouble
-from hornbeam.verify.proofs_file import replace_file
+from hornbeam.search import STRATEGY_NAMES
+from hornbeam.settings import find_manifest, parse_switches
+from hornbeam.sources import SUFFIXES, Frontends, is_nikaia, is_ora
+from hornbeam.verify.claims import Report, Settings, Trouble
+from hornbeam.verify.proofs_file import ProofsFile, replace_file
 
 
 class _Usage(Exception):
@@ -42,7 +46,7 @@ def _output(source: Path, options: Namespace, suffix: str) -> Path | None:
     if options.output is None and options.emit in ("ir", "llvm"):
         return None
     output = Path(options.output or ".")
-    output = output / (source.stem + suffix) if output.is_dir() or options.output.endswith("/") else output
+    output = output / (source.stem + suffix) if output.is_dir() or str(options.output).endswith("/") else output
     if output.resolve().suffix.lower() in (*SUFFIXES, ".proofs", ".toml"):
         raise _Usage(f"{output} is named like an input, and would be overwritten: choose another with -o")
     return output
@@ -59,37 +63,79 @@ def _write(path: Path | None, text: str) -> None:
 
 
 def _build(source: Path, options: Namespace) -> int:
-    if not is_ora(source) or options.emit == "llvm":
-        raise _Usage("`build` takes a .ora file")
-    output = _output(source, options, ".ir")
+    if not is_nikaia(source) and (not is_ora(source) or options.emit == "llvm"):
+        raise _Usage("`build` takes a .nika file, or a .ora file, for which there is no LLVM")
+    is_text = is_ora(source) or options.emit in ("ir", "llvm")
+    if not is_ora(source) and options.emit != "ir" and not find_spec("llvmlite"):
+        raise _Usage("machine code needs llvmlite: install the extra, as in `pip install '.[native]'`")
+    output = _output(source, options, ".ll" if options.emit == "llvm" else ".ir" * is_text)
     reports = [(output or Path("-")).with_name(f"{source.stem}.smt.report.{kind}") for kind in ("json", "md")]
     # First of all, so that no way of stopping leaves an earlier build looking like this one.
     for stale in (path for path in (output, *reports) if output and path and path.is_file() and source.exists()):
         stale.unlink()
     functions: list[ir.Function] = []
+    artifact = ""
     try:
         program = Frontends([source], {})(source)
         functions = list(map(program.function, program.keys()))
-        report = api.prove(
-            source, locked=options.locked, explain=options.explain, proofs=options.proofs, budget=options.budget
-        )
-        status = report.exit_status()
+        chosen = {name: getattr(options, name) for name in ("locked", "explain", "proofs", "budget", "optimization")}
+        report = api.prove(source, **chosen)
+        if not (status := report.exit_status()):
+            artifact = _contract(functions, report) if is_ora(source) else _program(source, options)
     except ir.SourceError as error:
         report = Report(errors=[Trouble(str(source), error.line, error.message, error.column)])
-        status = 1 if isinstance(error, ir.CompileError) else 2
+        status = 1 if isinstance(error, ir.CompileError) and is_ora(source) else 2
     trusted = list(_trusted(functions))
     if options.emit == "smt-report":
         data = smt_report.data(str(source), report, trusted, {"explain": options.explain, "locked": options.locked})
         _write(reports[0], smt_report.as_json(data))
         _write(reports[1], smt_report.as_markdown(data))
-    if not status:
-        _write(output, _artifact(functions, report))
+    if not status and output and not is_text:
+        _link(artifact, output)
+    elif not status:
+        _write(output, artifact)
     stream = sys.stdout if output else sys.stderr
     shown = [claim for claim in report.claims if options.explain or claim.kind != "guard" or claim.is_error]
     show(replace(report, claims=shown), options.explain, False, stream)
-    for line in _summary(source, report, trusted, f"wrote {output}" if output else "") if not status else ():
+    for line in (
+        filter(None, _summary(source, report, trusted, f"wrote {output}" if output else "")) if not status else ()
+    ):
         print(line, file=stream)
     return status
+
+
+def _program(source: Path, options: Namespace) -> str:
+    from hornbeam.cli.nikaia import Runnable
+
+    manifest, runnable = find_manifest([source]), Runnable(source)
+    switches = {**manifest.switches, **parse_switches(options.optimization)}
+    proofs = ProofsFile(Path(options.proofs) if options.proofs else manifest.proofs)
+    runnable.remove_proved(switches, Settings(STRATEGY_NAMES, locked=True), proofs)  # all has just been searched
+    functions = ir.reachable(runnable.variants, runnable.entry.key).values()
+    for s in (
+        s for function in functions for s in ir.walk(function.body) if isinstance(s, ir.Unknown) and not s.harmless
+    ):
+        raise ir.SourceError(f"{s.reason} cannot be compiled", s.line)
+    if options.emit == "ir":
+        return _listing(erased(function, lambda check: False) for function in functions)
+    return runnable.executable().text()
+
+
+def _link(module: str, output: Path) -> None:
+    from hornbeam.backend.executable import LinkError, link
+
+    if output.exists():  # a file has been removed by now
+        raise _Usage(f"{output} cannot be replaced by an executable: choose another with -o")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        link(module, output)
+    except LinkError as error:
+        raise _Usage(error) from None
+
+
+def _listing(functions: Iterable[ir.Function]) -> str:
+    texts = [function_text(replace(function, name=function.key.rpartition(":")[2])) for function in functions]
+    return "\n\n".join(["; hornbeam-ir 1", *texts]) + "\n"
 
 
 def _trusted(functions: list[ir.Function]) -> Iterator[dict[str, Any]]:
@@ -104,25 +150,22 @@ def _trusted(functions: list[ir.Function]) -> Iterator[dict[str, Any]]:
     return ({"function_name": name, "line": line, "text": text} for name, line, text in sorted(found))
 
 
-def _artifact(functions: list[ir.Function], report: Report) -> str:
+def _contract(functions: list[ir.Function], report: Report) -> str:
     statements = [s for function in functions for s in ir.walk(function.requires, function.body)]
     # A call's precondition that was proved from a trusted one must still be checked.
     trusts = any(isinstance(s, ir.Check) and s.is_trusted for s in statements)
     called = set() if trusts else {s.callee for s in statements if isinstance(s, ir.Call)}
     proved = report.proved_places()
 
-    def text(function: ir.Function) -> str:
-        def is_proved(check: ir.Check) -> bool:
-            return function.key in called if check.precondition else bool(check.site and check.site.place in proved)
+    def is_proved(key: str, check: ir.Check) -> bool:
+        return key in called if check.precondition else bool(check.site and check.site.place in proved)
 
-        return function_text(replace(erased(function, is_proved), name=function.key))
-
-    return "\n\n".join(["; hornbeam-ir 1", *map(text, functions)]) + "\n"
+    return _listing(erased(function, partial(is_proved, function.key)) for function in functions)
 
 
 def _summary(source: Path, report: Report, trusted: list[dict[str, Any]], ending: str) -> Iterator[str]:
     found = {(line, part) for claim in report.claims for line, text, _ in claim.invariants for part in conjuncts(text)}
-    yield from (f"{source}:{line}: found: invariant {text}" for line, text in sorted(found))
+    yield from (f"{source}:{line}: found: invariant {text}" for line, text in sorted(found) if is_ora(source))
     yield from (f"{source}:{note['line']}: trusted: {note['text']}" for note in trusted)
     guards = [claim.verdict == "proved" for claim in report.claims if claim.kind == "guard"]
     yield "; ".join(filter(None, [f"guards: {sum(guards)} removed, {guards.count(False)} kept" * bool(guards), ending]))

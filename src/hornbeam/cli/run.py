@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import re
+import signal
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from hornbeam.cli.failures import reporting
 from hornbeam.ir import program as ir
-from hornbeam.ir.interpreter import Failure, Interpreter
+from hornbeam.ir.interpreter import MAX_CALL_DEPTH, Failure, Interpreter
 from hornbeam.report import text
+from hornbeam.search import STRATEGY_NAMES
+from hornbeam.settings import find_manifest, parse_switches
 from hornbeam.sources import is_nikaia, is_ora
 from hornbeam.verify import inputs
 from hornbeam.verify.claims import Settings, Trouble
-from hornbeam.verify.file import FileVerifier
 from hornbeam.verify.proofs_file import ProofsFile
 from hornbeam.verify.refuting import values_at
 
-_MAX_CALL_DEPTH = 10_000
 _STEPS = 2**60
 
 
@@ -44,37 +48,56 @@ def _run(path: Path, options: Namespace) -> int:
 
 
 def _prepare(interpreter: Interpreter) -> Interpreter:
-    interpreter.max_depth = _MAX_CALL_DEPTH
+    interpreter.max_depth = MAX_CALL_DEPTH
     interpreter.output = lambda words, to_errors: print(words, end="", file=sys.stderr if to_errors else sys.stdout)
     return interpreter
 
 
 def _complain(path: Path, program: ir.Program, interpreter: Interpreter, failure: Failure) -> int:
     values = ", ".join(f"{name} = {value}" for name, value in values_at(program, interpreter, failure))
-    message = text.stop_message(failure.site, failure.code) + f", where {values}" * bool(values)
-    if (site := failure.site) and site.line <= len(program.lines):
-        print(text.trouble_line(Trouble(str(path), site.line, message, site.column)), file=sys.stderr)
-    else:
-        print(f"error: {path}: {message}", file=sys.stderr)
+    stop = text.stop_line(str(path), failure.site, failure.code, len(program.lines))
+    print(stop + f", where {values}" * bool(values), file=sys.stderr)
     return 1
 
 
 def _run_nikaia(path: Path, options: Namespace) -> int:
-    from hornbeam.frontends.nikaia import NikaiaProgram
+    from hornbeam.cli.nikaia import Runnable
 
-    program = NikaiaProgram(path, {}, options.call or "")  # one way of splitting a parallel fold is not to split it
-    entries = [f for f in map(program.function, program.keys()) if f.name == ("_call" if options.call else "main")]
-    if not entries or len(options.arguments) != len(entries[0].shapes):
-        raise ir.SourceError(f"`main` takes {len(entries[0].shapes)} arguments" if entries else "there is no `main`")
+    runnable = Runnable(path, options.call or "")
+    program, entry = runnable.program, runnable.entry
+    if not options.interpret and find_spec("llvmlite"):
+        from hornbeam.backend import executable
+
+        manifest = find_manifest([path])
+        switches = {**manifest.switches, **parse_switches(options.optimization)}
+        if not options.call and (switches.get("remove-bounds-checks") or switches.get("remove-overflow-checks")):
+            runnable.remove_proved(switches, Settings(STRATEGY_NAMES), ProofsFile(manifest.proofs))
+        module = runnable.executable().text()
+        with _default_signals():
+            return executable.run(module, options.arguments)
+    if len(options.arguments) != len(entry.shapes):
+        raise ir.SourceError(f"`main` takes {len(entry.shapes)} arguments")
     interpreter = _prepare(Interpreter(program.function))
-    outcome = interpreter.run(entries[0], list(map(_argument, options.arguments, entries[0].shapes)), _STEPS)
+    outcome = interpreter.run(entry, list(map(_argument, options.arguments, entry.shapes)), _STEPS)
     if outcome.stuck:
         raise ir.SourceError(outcome.stuck)
     if not (failure := outcome.failure):
         return 0
-    _complain(path, program, interpreter, failure)
-    verifier = FileVerifier(program, str(path), "", Settings(()), ProofsFile(None))
-    return 2 if not failure.calls and failure.site in verifier.inferred_preconditions(entries[0].key) else 1
+    return _complain(path, program, interpreter, failure) + (
+        not failure.calls and failure.site in runnable.preconditions
+    )
+
+
+@contextmanager
+def _default_signals() -> Iterator[None]:
+    """Machine code never comes back to Python to hear of an interrupt, or of a reader that has gone."""
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGPIPE") if hasattr(signal, name)]
+    handlers = [signal.signal(number, signal.SIG_DFL) for number in numbers]
+    try:
+        yield
+    finally:
+        for number, handler in zip(numbers, handlers, strict=True):
+            signal.signal(number, handler)
 
 
 def _run_ora(path: Path, options: Namespace) -> int:

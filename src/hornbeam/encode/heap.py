@@ -181,6 +181,9 @@ class Memory:
         value = write.value if same_meaning else self.symbols.fresh(place.sort, write.time, reason="an aliased write")
         if reference is written:
             return value
+        if place.field.is_shared or write.place.field.is_shared:
+            sort = place.sort if reference is not None else t.array_of(place.sort)
+            return self.symbols.fresh(sort, write.time, reason="a write to a buffer that may overlap it")
         old = self.read(write.before, place)
         if reference is None:
             return self._name(t.store(old, written, value), write.time)

@@ -9,11 +9,13 @@ from hornbeam.ir import program as ir
 from hornbeam.logic.terms import Term, free_variables
 
 
-def erased(function: ir.Function, is_proved: Callable[[ir.Check], bool]) -> ir.Function:
+def erased(function: ir.Function, is_proved: Callable[[ir.Check], bool], keeps_facts: bool = False) -> ir.Function:
+    """`keeps_facts` leaves in the assumptions and the marks, from which machine code learns ranges and lines."""
+
     def runs(statement: ir.Statement) -> bool:
         if isinstance(statement, ir.Check):
             return statement.enforced and not is_proved(statement)
-        return not isinstance(statement, ir.Assume | ir.Mark)
+        return keeps_facts or not isinstance(statement, ir.Assume | ir.Mark)
 
     def is_used(statement: ir.Statement) -> bool:
         return not isinstance(statement, ir.Assign) or statement.target in read or statement.target is function.result

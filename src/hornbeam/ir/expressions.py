@@ -5,6 +5,7 @@ Expressions are total and have no effects. A reference is an integer, and 0 refe
 
 from __future__ import annotations
 
+import math
 import operator
 import struct
 from collections.abc import Callable
@@ -16,6 +17,15 @@ from hornbeam.logic.terms import BOOL, INT, Operand, Sort, Term
 NULL = t.ZERO
 GLOBALS = t.ONE
 """The record that holds mutable global variables."""
+
+
+CELLS = {"bool": (0, 1)} | {
+    f"{sign}int{bits}": (0, 2**bits - 1) if sign else (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
+    for sign in ("", "u")
+    for bits in (8, 16, 32, 64)
+}
+"""The machine's integers, with their ranges."""
+WORD = CELLS["int64"]
 
 
 class Field(NamedTuple):
@@ -30,9 +40,17 @@ class Field(NamedTuple):
     is_length: bool = False
     sort: Sort = INT
     """An array sort makes it a total map, which is loaded and stored whole."""
+    cell: str = ""
+    """For a sequence of machine numbers, their type, as NumPy names it."""
+    is_shared: bool = False
+    """Whether the sequences of two objects can overlap in memory, at any offset."""
 
     def overlaps(self, other: Field) -> bool:
         return self.name == other.name and (self.family == other.family or "?" in (self.family[:1], other.family[:1]))
+
+
+TEXT_SIZE, TEXT_BYTES = Field("size", "", False, True), Field("bytes", "", False, cell="uint8")
+"""The text that a `Show` can print."""
 
 
 def load(reference: Term, field: Field) -> Term:
@@ -105,6 +123,45 @@ def _truncated(a: int, b: int) -> int:
     return 0 if b == 0 else abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
 
 
+def _total(function: Callable[..., float]) -> Callable[..., int]:
+    """As C has it, but for the sign of an infinity, which only tells a frontend that the operation failed."""
+
+    def total(*operands: int) -> int:
+        try:
+            return float_bits(float(function(*map(float_value, operands))))
+        except (ValueError, OverflowError) as error:
+            return float_bits(math.nan if isinstance(error, ValueError) else math.inf)
+
+    return total
+
+
+def _rounded(rounding: Callable[[float], int]) -> Callable[[float], float]:
+    return lambda x: math.copysign(rounding(x), x) if math.isfinite(x) else x
+
+
+def _saturated(bits: int) -> int:
+    return 0 if math.isnan(x := float_value(bits)) else int(min(max(x, -(2**63)), 2**63 - 1))
+
+
+LIBRARY = (
+    "sqrt",
+    "exp",
+    "log",
+    "log2",
+    "log10",
+    "sin",
+    "cos",
+    "tan",
+    "atan",
+    "tanh",
+    "fabs",
+    "pow",
+    "fmod",
+    "copysign",
+)
+"""Functions of C's library, each the operator `float_NAME`."""
+
+
 def _on_floats(function: Callable[[float, float], float]) -> Callable[[int, int], int]:
     return lambda a, b: float_bits(function(float_value(a), float_value(b)))
 
@@ -130,17 +187,30 @@ OPERATORS: dict[str, Callable[..., int]] = {
     "float_div": _on_floats(lambda a, b: a / b if b else 0.0),
     "float_less": lambda a, b: int(float_value(a) < float_value(b)),
     "float_equal": lambda a, b: int(float_value(a) == float_value(b)),
+    "to_integer": _saturated,
+    "float_single": _total(lambda x: struct.unpack("f", struct.pack("f", x))[0]),
+    "float_floor": _total(_rounded(math.floor)),
+    "float_ceil": _total(_rounded(math.ceil)),
+    "float_roundeven": _total(_rounded(round)),
+    **{f"float_{name}": _total(getattr(math, name)) for name in LIBRARY},
 }
 
 
 def apply(name: str, *operands: Operand) -> Term:
     args = tuple(t.as_term(operand, INT) for operand in operands)
-    if all(arg.op == "const" for arg in args):
+    # Where a function of the library fails, this and C's may differ, so that is left to whoever runs it.
+    if all(arg.op == "const" for arg in args) and name.removeprefix("float_") not in LIBRARY:
         try:
             return t.const(OPERATORS[name](*[arg.value for arg in args]))
         except ArithmeticError:
             pass
     return t.make("apply", args, INT, name)
+
+
+def is_float(term: Term) -> bool:
+    """Whether it is an operation that gives a float."""
+    is_on_floats = term.op == "apply" and (term.value.startswith("float_") or term.value in ("to_float", "ratio"))
+    return is_on_floats and term.value not in ("float_less", "float_equal")
 
 
 def display_name(variable: Term) -> str:

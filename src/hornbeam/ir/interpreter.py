@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from hornbeam.ir import program as ir
 from hornbeam.ir.expressions import GLOBALS, OPERATORS, TooBig, display_name
 from hornbeam.ir.landmarks import landmarks
 from hornbeam.logic.evaluation import OPERATIONS
-from hornbeam.logic.terms import BOOL, TRUE, Term, free_variables, substitute
+from hornbeam.logic.terms import BOOL, TRUE, Term, free_variables, is_array, substitute, subterms
 
 Frame: TypeAlias = dict[Term, Any]
 _Code: TypeAlias = Callable[[Frame], Any]
 _MAX_DEPTH = 200  # well inside CPython's own limit, so that a counterexample does not overflow its stack
+MAX_CALL_DEPTH = 10_000
+"""For a program that is run for its own sake."""
 _MAX_BITS = 1 << 16
 _MAX_ENUMERATED = 16
 
@@ -58,6 +60,26 @@ class Outcome(NamedTuple):
     stuck: str
     """Why the run could not go on, if it could not."""
     steps: int
+
+
+def copies_in(function: ir.Function) -> dict[Term, Term]:
+    """What each temporary was copied from."""
+    copies: dict[Term, Term] = {}
+    for s in ir.walk(function.requires, function.body):
+        if isinstance(s, ir.Assign) and not display_name(s.target) and s.value.op in ("var", "load"):
+            copies[s.target] = substitute(s.value, {v: copies.get(v, v) for v in free_variables(s.value)})
+    return copies
+
+
+def named_parts(condition: Term, copies: dict[Term, Term]) -> Iterator[tuple[Term, Term]]:
+    """The names and fields that a check reads, each as the source has it and as it is."""
+    parts = list(subterms(condition))
+    references = {part.args[0] for part in parts if part.op in ("load", "item")}
+    for part in parts:
+        shown = substitute(part, copies)
+        named = all(map(display_name, free_variables(shown))) and not is_array(part.sort)
+        if part.op in ("var", "load", "select") and part not in references and named:
+            yield shown, part
 
 
 class Interpreter:
@@ -108,7 +130,7 @@ class Interpreter:
 
     def _call(self, function: ir.Function, arguments: list[Any]) -> Any:
         if function not in self._compiled:
-            self._copies = {}
+            self._copies = copies_in(function)
             self._compiled[function] = self._body([*function.requires, *function.body])
         frame = dict(zip(function.parameters, arguments, strict=True))
         self._compiled[function](frame)
@@ -137,8 +159,6 @@ class Interpreter:
         match statement:
             case ir.Assign(target, value):
                 compute = self.expression(value)
-                if not display_name(target) and value.op in ("var", "load"):
-                    self._copies[target] = substitute(value, {v: self._copies.get(v, v) for v in free_variables(value)})
                 return lambda frame: frame.__setitem__(target, compute(frame))
             case ir.If(condition, then, otherwise):
                 test, yes, no = self.expression(condition), self._body(then), self._body(otherwise)

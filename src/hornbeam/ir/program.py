@@ -10,6 +10,8 @@ from hornbeam.ir.expressions import Field
 from hornbeam.logic.terms import Term
 
 WRITTEN_KINDS = ("assert", "requires", "ensures", "invariant")
+HINT = "sign"
+"""The kind of a claim that only tells the back end something: that an index does not count from the end."""
 RETURN = "return"
 ABORT = -1
 """The error of a check that no handler can catch."""
@@ -120,6 +122,8 @@ class StoreItem:
     field: Field
     index: Term
     value: Term
+    appends: bool = False
+    """Whether the index is just past the end."""
 
 
 @dataclass(slots=True, eq=False)
@@ -186,6 +190,8 @@ class Try:
 @dataclass(slots=True, eq=False)
 class Raise:
     code: Term
+    site: Site | None = None
+    """For machine code to report: its kind is the error's name, and its text the message."""
 
 
 @dataclass(slots=True, eq=False)
@@ -274,6 +280,8 @@ class Function:
     """Whether an unproved `assert` before any loop, if it is a condition on the parameters alone, is one."""
     kept_from_loops: tuple[str, ...] = ()
     """The kinds of claim that are asked through a loop only as far as its counters go."""
+    cheap_to_keep: tuple[str, ...] = ()
+    """The kinds of claim that get a small part of the budget."""
     contexts: tuple[str, ...] = ()
     """If any, it runs only under these functions, so that a claim which holds in each of them is proved."""
     fails_closed: bool = False
@@ -352,3 +360,16 @@ def assigned(statement: Statement) -> tuple[Term, ...]:
     return (
         statement.targets if isinstance(statement, Unknown) else (statement.code,) if isinstance(statement, Try) else ()
     )
+
+
+def callees(*bodies: Body) -> list[str]:
+    return list(dict.fromkeys(statement.callee for statement in walk(*bodies) if isinstance(statement, Call)))
+
+
+def reachable(functions: Callable[[str], Function], *keys: str) -> dict[str, Function]:
+    found: dict[str, Function] = {}
+    for key in (pending := list(keys)):
+        if key not in found:
+            found[key] = function = functions(key)
+            pending += callees(function.requires, function.body)
+    return found

@@ -94,11 +94,13 @@ def trouble_line(trouble: Trouble, colour: bool = False) -> str:
     return _labelled("error", f"{trouble.file}:{trouble.line}:{trouble.column}: {trouble.message}", colour)
 
 
-def stop_message(site: Site | None, error: int) -> str:
-    """Why a run stopped."""
-    if site:
-        return f"the {site.kind} check `{site.text}` failed"
-    return "the program stopped" if error == ABORT else "an error was thrown and not caught"
+def stop_line(file: str, site: Site | None, error: int, lines: int) -> str:
+    """Why a run stopped. Past the file's lines is the text of `--call`."""
+    message = "the program stopped" if error == ABORT else "an error was thrown and not caught"
+    message = f"the {site.kind} check `{site.text}` failed" if site else message
+    if site and site.line <= lines:
+        return trouble_line(Trouble(file, site.line, message, site.column))
+    return _labelled("error", f"{file}: {message}", False)
 
 
 def summary(report: Report) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 from hornbeam.encode.linking import Linker
 from hornbeam.ir import program as ir
 from hornbeam.ir.interpreter import Failure
+from hornbeam.ir.variants import Knowledge
 from hornbeam.verify import cores, debts, naming, preconditions
 from hornbeam.verify.answers import Answers, Proof
 from hornbeam.verify.claims import Claim, Settings, Trouble
@@ -32,6 +33,7 @@ class Findings:
     differences: list[Trouble] = field(default_factory=list)
     open_loops: list[OpenLoop] = field(default_factory=list)
     searched: str = ""
+    hints: list[Claim] = field(default_factory=list)
 
 
 class FileVerifier:
@@ -101,6 +103,22 @@ class FileVerifier:
     def inferred_preconditions(self, key: str) -> list[ir.Site]:
         self._with_inferred(key)
         return list(self._inferred[key])
+
+    def knowledge(self, key: str, findings: Findings) -> Knowledge:
+        """For the back end."""
+        claims = [*findings.claims, *findings.hints]
+        holding = [c for c in claims if c.verdict == "proved" or (c.verdict == "precondition" and c.inferred)]
+        failing = [claim for claim in claims if claim not in holding]
+        requires = self._with_inferred(key).requires
+        return Knowledge(
+            frozenset((claim.place, claim.text) for claim in holding),
+            frozenset(claim.place for claim in failing),
+            tuple(
+                s.condition
+                for s in requires[: len(requires) - len(self.program.function(key).requires)]
+                if isinstance(s, ir.Check)
+            ),
+        )
 
     def verify(self, key: str, proposals: list[tuple[str, str]] | None = None) -> Findings:
         self._with_inferred(key)
@@ -209,6 +227,7 @@ class FileVerifier:
         merged = {
             site._replace(number=0): claim for site, claim in ranked if site.line not in self.program.ignored_lines
         }
+        findings.hints = [merged.pop(site) for site in sorted(merged) if site.kind == ir.HINT]
         findings.claims = [merged[site] for site in sorted(merged)]
         self._proofs[key] = [proofs[site] for site in sorted(merged)]
         findings.searched = f"{self.name}:{function.name}" if answers.searched else ""

@@ -31,6 +31,7 @@ from hornbeam.version import __version__
 _MAX_SUGGESTIONS_TRIED = 6
 _COUNTING = {"closed-forms", "turns"}
 _SUGGESTION_BUDGET = 150_000
+_THRIFT = 15
 
 
 @dataclass(slots=True)
@@ -68,6 +69,8 @@ class FunctionVerifier:
         self.settings = self.answers.settings
         if site.kind in self.function.kept_from_loops:
             self.settings = self.settings._replace(strategies=tuple(set(self.settings.strategies) & _COUNTING))
+        if site.kind in self.function.cheap_to_keep:
+            self.settings = self.settings._replace(budget=self.settings.budget // _THRIFT)
         known, unknown = tee(self._distinct(self.questions.about(site)))
         if self.answers.proofs.entries and (decision := self._replay(site, known)):
             return decision
@@ -247,7 +250,9 @@ class FunctionVerifier:
         )
 
     def _suggest(self, site: ir.Site, decision: Decision, failing: list[list[Any]]) -> dict[str, int]:
-        if site.kind == "guard" or (self.settings.budget < _SUGGESTION_BUDGET and not self.function.private):
+        if site.kind in ("guard", *self.function.cheap_to_keep) or (
+            self.settings.budget < _SUGGESTION_BUDGET and not self.function.private
+        ):
             return {}
         settings = self.settings._replace(budget=min(self.settings.budget, _SUGGESTION_BUDGET))
         options = enumerate(self._candidates(site, decision))

@@ -11,8 +11,8 @@ from typing import Any
 
 from hornbeam.encode.clauses import Question
 from hornbeam.ir import program as ir
-from hornbeam.ir.expressions import Field, display_name
-from hornbeam.ir.interpreter import Failure, Interpreter, Outcome, Stuck
+from hornbeam.ir.expressions import Field
+from hornbeam.ir.interpreter import Failure, Interpreter, Outcome, Stuck, named_parts
 from hornbeam.kernel import Derivation, Repeat
 from hornbeam.logic import terms as t
 from hornbeam.logic.evaluation import ArrayValue, Undefined, evaluate, evaluate_all
@@ -113,14 +113,9 @@ class Refuter:
 
 def values_at(program: ir.Program, interpreter: Interpreter, failure: Failure) -> Iterator[tuple[str, str]]:
     """The names and fields that the failed check read, each with its value."""
-    parts = list(t.subterms(failure.condition))
-    references = {part.args[0] for part in parts if part.op in ("load", "item")}
-    for part in parts:
-        shown = t.substitute(part, failure.names)
-        named = all(map(display_name, t.free_variables(shown))) and not t.is_array(part.sort)
-        if part.op in ("var", "load", "select") and part not in references and named:
-            with suppress(Stuck, LookupError, TypeError):
-                yield program.spell(shown), program.spell(t.const(interpreter.expression(part)(failure.values)))
+    for shown, part in named_parts(failure.condition, failure.names):
+        with suppress(Stuck, LookupError, TypeError):
+            yield program.spell(shown), program.spell(t.const(interpreter.expression(part)(failure.values)))
 
 
 def derived_inputs(question: Question, derivation: Derivation) -> Iterator[list[Any]]:

@@ -340,9 +340,9 @@ class Context(Builder):
     def sequence(self, type_: Type, size: Operand, cell: Callable[[Field, Term], Term]) -> Value:
         return self.refill(Value(self.new(), type_), size, cell)
 
-    def set_row(self, sequence: Value, position: Term, row: Row) -> None:
+    def set_row(self, sequence: Value, position: Term, row: Row, appends: bool = False) -> None:
         for column, value in row.items():
-            self.emit(ir.StoreItem(sequence.term, column, position, value))
+            self.emit(ir.StoreItem(sequence.term, column, position, value, appends))
 
     def clone(self, value: Value, node: Node, depth: int = 0) -> Value:
         """A copy that shares nothing that can change."""

@@ -88,7 +88,7 @@ def accepted(lower: Context, sequence: Value, value: Value, node: Node) -> Row:
 
 def push(lower: Context, sequence: Value, value: Value, node: Node) -> None:
     row, size = accepted(lower, sequence, value, node), lower.length(sequence)
-    lower.set_row(sequence, size, row)
+    lower.set_row(sequence, size, row, appends=True)
     lower.emit(ir.Store(sequence.term, ty.length_field(sequence.type), size + 1))
 
 

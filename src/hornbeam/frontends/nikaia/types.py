@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from hornbeam.frontends.nikaia.syntax import Items
 from hornbeam.frontends.syntax import Node
-from hornbeam.ir.expressions import Field
+from hornbeam.ir.expressions import TEXT_BYTES, TEXT_SIZE, Field
 from hornbeam.logic import terms as t
 from hornbeam.logic.terms import Term
 
@@ -89,13 +89,11 @@ def _family(element: Type) -> str:
 
 
 def length_field(sequence: Type) -> Field:
-    return (
-        Field("size", "", False, True) if sequence == TEXT else Field("length", _family(sequence.args[0]), True, True)
-    )
+    return TEXT_SIZE if sequence == TEXT else Field("length", _family(sequence.args[0]), True, True)
 
 
 def items_field(sequence: Type) -> Field:
-    return Field("bytes", "", False) if sequence == TEXT else Field("items", _family(sequence.args[0]))
+    return TEXT_BYTES if sequence == TEXT else Field("items", _family(sequence.args[0]))
 
 
 def column(struct: Type, name: str) -> Field:

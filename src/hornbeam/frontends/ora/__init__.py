@@ -98,12 +98,7 @@ class OraProgram:
         return world | {v.stored_as: v for v, _ in declarations.storage(new_context(self.file, unit), unit)}
 
     def _reached(self, key: str) -> list[str]:
-        reached = {key: None}
-        for current in (pending := [key]):
-            callees = dict.fromkeys(callee.key for callee, _, _ in self.lowered[current].lower.calls)
-            pending += [callee for callee in callees if callee not in reached]
-            reached |= callees
-        return list(reached)
+        return list(ir.reachable(lambda other: self.lowered[other].function, key))
 
     def _spell_call(self, instance: Instance, world: dict[str, Variable], inputs: Sequence[Any]) -> str | None:
         found, leaves = self.lowered[instance.key], iter(inputs[1:])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from hornbeam.frontends.python.signatures import signature_of
 from hornbeam.frontends.python.words import Words, spell_call
 from hornbeam.frontends.text import ignored_lines
 from hornbeam.ir import program as ir
+from hornbeam.ir.program import SourceError
 from hornbeam.logic.terms import Term
 
 __all__ = ["Index", "Project", "PythonProgram", "scan"]
@@ -38,6 +40,20 @@ class PythonProgram:
         self._functions: dict[str, ir.Function] = {}
         for declared, parent, names in self._definitions(self.module.scope.nodes, None, None, set()):
             self._outer[self._declare(declared)] = (parent, names)
+        self._adopt_native([d for d in self._declared.values() if d.node.decorator_list and d.node in self._top_level])
+
+    def _adopt_native(self, decorated: list[Declared]) -> None:
+        """What `hornbeam.native` decorates is proved as it is compiled, with 64-bit integers."""
+        if natives := [declared for declared in decorated if signature_of(declared).is_native]:
+            from hornbeam.frontends.python.native.program import NativeProgram
+
+            for declared in natives:
+                with suppress(SourceError):  # it cannot be compiled, so it is read as ordinary code
+                    program = NativeProgram(declared)
+                    own = [key for key in program.keys() if program.declared[key].module is self.module]  # noqa: SIM118
+                    self._functions |= program.functions
+                    del self._outer[declared.key]
+                    self._outer |= dict.fromkeys(own, (None, set[str]()))
 
     def _definitions(
         self, nodes: Iterable[ast.AST], owner: Declared | None, parent: Declared | None, names: set[str]

@@ -10,7 +10,7 @@ from hornbeam.frontends.python import types as ty
 from hornbeam.frontends.python.classes import callee_of, class_of
 from hornbeam.frontends.python.modules import Declared, Global, Module
 from hornbeam.frontends.python.types import Type
-from hornbeam.ir.expressions import Field
+from hornbeam.ir.expressions import CELLS, Field
 from hornbeam.ir.program import Shape
 
 # An `int` is welcome where `float` is written, so all that is known there is that it is a builtin number.
@@ -21,7 +21,15 @@ _HOMES = ("builtins", "typing", "typing_extensions", "numpy", "numpy.typing")
 _ALIASES = {"List": "list", "Tuple": "tuple", "Dict": "dict", "Set": "set", "FrozenSet": "frozenset"}
 _BOUNDS = {"Ge": ["ge"], "Gt": ["gt"], "Le": ["le"], "Lt": ["lt"], "MultipleOf": ["multiple_of"], "Interval": [],
            "MinLen": ["min_length"], "MaxLen": ["max_length"], "Len": ["min_length", "max_length"]}  # fmt: skip
+_DTYPE_ALIASES = {"int": "int64", "int_": "int64", "intp": "int64", "float": "float64", "double": "float64",
+                  "bool_": "bool"}  # fmt: skip
 _MAX_DEPTH = 8
+
+
+def dtype_named(dotted: str) -> str:
+    home, _, name = dotted.rpartition(".")
+    name = _DTYPE_ALIASES.get(name, name)
+    return name if home in ("numpy", "builtins") and name in (*CELLS, "float32", "float64") else ""
 
 
 def _expand(module: Module, node: ast.expr | None) -> tuple[Module, ast.expr | None, str, list[ast.expr]]:
@@ -40,7 +48,16 @@ def _expand(module: Module, node: ast.expr | None) -> tuple[Module, ast.expr | N
     return module, node, _ALIASES.get(name, name) if home in _HOMES else "", arguments
 
 
-def type_of(module: Module, annotation: ast.expr | None, depth: int = 0) -> Type:
+def _array_type(module: Module, arguments: list[ast.expr]) -> Type:
+    """`NDArray[np.int32]`, or `np.ndarray[tuple[int, int], np.dtype[np.int32]]`."""
+    names = [module.foreign_name(part) for node in arguments for part in ast.walk(node) if isinstance(part, ast.expr)]
+    _, _, head, sizes = _expand(module, arguments[0] if arguments else None)
+    is_sized = head == "tuple" and not any(isinstance(size, ast.Constant) for size in sizes)
+    return ty.array_of(ty.Array(next(filter(None, map(dtype_named, names)), ""), len(sizes) * is_sized))
+
+
+def type_of(module: Module, annotation: ast.expr | None, depth: int = 0, native: bool = False) -> Type:
+    """In `native` code a float is nothing else, and the elements of an array are read."""
     module, node, head, arguments = _expand(module, annotation)
     if node is None or depth > _MAX_DEPTH:
         return ty.UNKNOWN
@@ -48,6 +65,8 @@ def type_of(module: Module, annotation: ast.expr | None, depth: int = 0) -> Type
         return ty.NONE if node.value is None else ty.UNKNOWN
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr):
         head, arguments = "Union", [node.left, node.right]
+    if native and (head == "float" or _SIMPLE.get(head) == ty.NDARRAY):
+        return ty.FLOAT if head == "float" else _array_type(module, arguments)
     if not arguments or _SIMPLE.get(head) == ty.NDARRAY:
         declared = module.resolve(node)
         if isinstance(declared, Declared) and isinstance(declared.node, ast.ClassDef):
@@ -56,7 +75,9 @@ def type_of(module: Module, annotation: ast.expr | None, depth: int = 0) -> Type
     if head == "Literal":
         values = [module.constant(argument) for argument in arguments]
         return ty.join_all([_SIMPLE.get(type(v.value).__name__, ty.UNKNOWN) if v else ty.UNKNOWN for v in values])
-    parts = [type_of(module, argument, depth + 1) for argument in arguments[: 1 if head == "Annotated" else None]]
+    parts = [
+        type_of(module, argument, depth + 1, native) for argument in arguments[: 1 if head == "Annotated" else None]
+    ]
     if head in ("Annotated", "Final", "ClassVar"):
         return parts[0]
     if head in ("Union", "Optional"):
@@ -106,6 +127,9 @@ def shape_of(type_: Type, depth: int = 0) -> Shape:
         return Shape(
             "sequence", ((ty.length_field(type_), Shape("int")), (ty.items_field(type_), element)), label=type_
         )
+    if kind == "array" and type_.info.ndim == 1 and (limits := CELLS.get(type_.info.dtype)):
+        cells = (ty.items_field(type_), Shape("int", (), limits[0], limits[1], ty.INT))
+        return Shape("sequence", ((ty.length_field(type_), Shape("int")), cells), label=type_)
     if kind == "optional":
         box = ty.BOX if ty.is_boxed(type_.args[0]) else Field("")
         return Shape("optional", ((box, shape_of(type_.args[0], depth + 1)),), label=type_)

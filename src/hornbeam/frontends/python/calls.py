@@ -24,7 +24,7 @@ def call(lower: Context, node: ast.Call) -> Value:
     receiver = None
     if isinstance(function, ast.Attribute):
         receiver = lower.present(lower.expression(function.value), errors.ATTRIBUTE)
-        known = receiver.type.kind in (*methods.RECEIVERS, "static") or _method(receiver, function.attr)
+        known = receiver.type.kind in (*methods.RECEIVERS, "static", "array") or _method(receiver, function.attr)
         callee = targets.read(lower, function, [receiver]) if not known or receiver.type.kind == "static" else receiver
         receiver = receiver if callee is receiver else None
     else:
@@ -44,6 +44,8 @@ def call(lower: Context, node: ast.Call) -> Value:
             result = _call(
                 lower, node, method, arguments if signature_of(method).is_static else [callee, *arguments], keywords
             )
+        elif callee.type.kind == "array":
+            result = lower.on_call(node, f"ndarray.{function.attr}", [callee, *arguments], keywords)
         else:
             result = methods.call(lower, node, callee, function.attr, arguments, keywords)
     elif plain and isinstance(meaning, Declared):
@@ -51,7 +53,8 @@ def call(lower: Context, node: ast.Call) -> Value:
             lower, node, meaning, arguments, keywords
         )
     elif plain and name:
-        result = builtin_functions.on_values(lower, node, name, arguments, keywords)
+        result = lower.on_call(node, name, arguments, keywords)
+        result = result or builtin_functions.on_values(lower, node, name, arguments, keywords)
     frame = lower.capture_names(lower.locals) if name in _READS_LOCALS or name == "super" else []
     return result or lower.unknown(f"the call of {lower.brief(function)}", handed=[callee, *values, *frame])
 
@@ -88,6 +91,9 @@ def _call(
     ):
         return None
     is_nested = callee in lower.nested.values()
+    if not (variant := lower.callee(callee, given)):
+        return None
+    callee, signature = variant, signature_of(variant)
     if is_nested and any(name not in given for name in names):  # its defaults were computed among these locals
         return None
     terms = [value.term for value in lower.capture_names(lower.captures)] if is_nested else []
@@ -96,7 +102,8 @@ def _call(
         terms.append(lower.convert(value, type_).term)
     target = lower.variable(ty.sort_of(signature.result))
     lower.emit(ir.Call(target, lower.declare(callee), tuple(terms), lower.site(node, "call")))
-    return ty.NONE_VALUE if signature.result == ty.NONE else Value(target, signature.result)
+    lower.admit(result := Value(target, signature.result))
+    return ty.NONE_VALUE if signature.result == ty.NONE else result
 
 
 def _construct(

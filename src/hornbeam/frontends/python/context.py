@@ -93,6 +93,51 @@ class Context(Values):
         self.unreadable: dict[ast.AST, str] = {}
         self.quantifying = 0
         self.on_escape = self._closure_escapes
+        self.statement: ast.AST = self.node
+
+    # Where compiled code differs. None, or False, leaves it to the ordinary rules.
+
+    join = staticmethod(ty.join)
+
+    def annotated(self, annotation: ast.expr | None) -> Type:
+        return type_of(self.module, annotation)
+
+    def admit(self, parameter: Value) -> None:
+        pass
+
+    def hint_sign(self, node: ast.AST, index: Term) -> None:
+        pass
+
+    def advance(self, counter: Term, step: Term) -> None:
+        self.assign(counter, counter + step)
+
+    def missing_return(self) -> None:
+        """Falling off the end would break the annotation."""
+        self.assign(self.result, self.unknown("a missing `return`", self.result_type, (), PURE).term)
+
+    def callee(self, declared: Declared, given: dict[str, Value]) -> Declared | None:
+        return declared
+
+    def on_binary(self, node: ast.BinOp | ast.AugAssign, left: Value, right: Value) -> Value | None:
+        return None
+
+    def on_compare(self, op: ast.cmpop, left: Value, right: Value) -> Value | None:
+        return None
+
+    def on_call(self, node: ast.Call, name: str, arguments: list[Value], keywords: dict[str, Value]) -> Value | None:
+        return None
+
+    def on_attribute(self, node: ast.Attribute, owner: Value) -> Value | None:
+        return None
+
+    def on_read(self, node: ast.Subscript, container: Value, index: Value) -> Value | None:
+        return None
+
+    def on_write(self, node: ast.Subscript, container: Value, index: Value, value: Value) -> bool:
+        return False
+
+    def on_statement(self, node: ast.stmt) -> bool:
+        return False
 
     # Claims
 
@@ -221,7 +266,7 @@ class Context(Values):
 
     def learn(self, name: str, type_: Type) -> Type:
         old = self.type_of_local(name)
-        new = self.inference.variables[self.locals[name], name] = ty.join(old, type_)
+        new = self.inference.variables[self.locals[name], name] = self.join(old, type_)
         self.inference.changed |= old not in (new, ty.NEVER) or (old != new and self.inference.settled)
         self.inference.changed |= old != new and self.inference.skipped
         return new
@@ -237,8 +282,8 @@ class Context(Values):
             if type_ != ty.UNKNOWN:
                 self.emit(ir.Store(GLOBALS, self._global_field(variable, type_), term))
         else:
-            if (declared := type_of(self.module, self.scope.annotations.get(name))) != ty.UNKNOWN:
-                fits = value.type.kind in ("unknown", "inert", "list") or ty.join(declared, value.type) == declared
+            if (declared := self.annotated(self.scope.annotations.get(name))) != ty.UNKNOWN:
+                fits = value.type.kind in ("unknown", "inert", "list") or self.join(declared, value.type) == declared
                 value = self.convert(value, declared) if fits else value
             value = self.convert(value, self.learn(name, value.type))
             if node and self.annotations.get(name):

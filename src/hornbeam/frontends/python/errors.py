@@ -29,3 +29,7 @@ def is_foreign(code: Term) -> Term:
 
 def is_subclass(code: Term, exception: type[BaseException]) -> Term:
     return t.or_(*[t.eq(code, number) for number, known in enumerate(_MODELLED) if issubclass(known, exception)])
+
+
+def name_of(number: int) -> str:
+    return _MODELLED[number].__name__

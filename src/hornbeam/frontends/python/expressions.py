@@ -81,7 +81,7 @@ def choose(lower: Context, test: Term, then: Callable[[], Value], otherwise: Cal
             values.append(branch())
         bodies.append(body)
         lower.bound = bound
-    type_ = ty.join(values[0].type, values[1].type)
+    type_ = lower.join(values[0].type, values[1].type)
     terms = []
     for body, value in zip(bodies, values, strict=True):
         with lower.capture() as conversion:

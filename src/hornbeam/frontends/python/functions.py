@@ -24,12 +24,12 @@ _MAX_PASSES = 30
 
 
 def lower_function(
-    declared: Declared, outer_names: set[str], declare: Callable[[Declared], str]
+    declared: Declared, outer_names: set[str], declare: Callable[[Declared], str], inference: Inference | None = None
 ) -> dict[str, ir.Function]:
     """The function, and those nested in it that it can call directly."""
-    inference = Inference()
+    inference = inference or Inference()
     for _ in range(_MAX_PASSES):
-        inference.changed = inference.skipped = False
+        inference.changed, inference.skipped, inference.result = False, False, ty.NEVER
         lower = _context(declared, inference, declare)
         lower.hidden = (
             outer_names - lower.locals.keys() - {n for n, word in lower.scope.outer.items() if word == "global"}
@@ -56,7 +56,12 @@ def unreadable_function(declared: Declared, reason: str) -> ir.Function:
 
 
 def _context(declared: Declared, inference: Inference, declare: Callable[[Declared], str]) -> Context:
-    lower = Context(declared, inference, declare)
+    if declared.variant is None:
+        lower = Context(declared, inference, declare)
+    else:
+        from hornbeam.frontends.python.native.context import NativeContext
+
+        lower = NativeContext(declared, inference, declare)
     lower.expression = partial(expressions.expression, lower)
     lower.statements = partial(statements.statements, lower)
     return lower
@@ -130,6 +135,7 @@ def _lower(lower: Context) -> ir.Function:
             value = entry[parameter.arg] = Value(t.var(f"{parameter.arg}#entry", ty.sort_of(type_)), type_)
             parameters.append(value.term)
             shapes.append(shape_of(type_))
+            lower.admit(value)
             lower.refine(
                 value,
                 parameter.annotation if parameter not in (node.args.vararg, node.args.kwarg) else None,
@@ -150,8 +156,8 @@ def _lower(lower: Context) -> ir.Function:
         lower.statements(body[len(opening) :])
         if signature.result.kind in ("none", "optional", "unknown"):
             statements.returns(lower, ty.NONE_VALUE, node)
-        else:  # falling off the end would break the annotation
-            lower.assign(lower.result, lower.unknown("a missing `return`", signature.result, (), frozenset()).term)
+        else:
+            lower.missing_return()
     _contracts(lower, "ensures", entry | {"result": Value(lower.result, signature.result)})
     unassigned = lower.scope.annotations.keys() - lower.scope.bindings.keys() - entry.keys() - lower.boxed
     name = ".".join(part.node.name for part in (lower.declared.owner, parent, lower.declared) if part)
@@ -167,6 +173,7 @@ def _lower(lower: Context) -> ir.Function:
         shape_of(signature.result),
         list(_unstated(lower)),
         never_assigned=tuple(sorted(unassigned)),
+        cheap_to_keep=() if lower.declared.variant is None else ("overflow", ir.HINT),
     )
 
 

@@ -64,7 +64,8 @@ def source_of(lower: Context, node: ast.expr) -> Source:
 
 def source_of_value(lower: Context, value: Value) -> Source:
     value = lower.held(lower.as_sequence(value))
-    if value.type.kind in ty.SEQUENCES:  # a `for` sees its list grow and shrink
+    is_vector = value.type.kind == "array" and value.type.info.ndim == 1
+    if value.type.kind in ty.SEQUENCES or is_vector:  # a `for` sees its list grow and shrink
         return Source(lambda k: k < lower.length(value), lambda k: lower.element(value, k), lower.length(value))
     reason = f"iterating over a {ty.describe(value.type)}"
     element = value.type.args[0] if value.type.kind == "table" else ty.UNKNOWN
@@ -174,7 +175,7 @@ def walking(
             lower.assume(t.eq(t.mod(counter - first, abs(step.value)), 0))
         lower.exit_if(t.not_(source.more(counter)), done)
         items = held_items(lower, source.items(counter))
-        lower.assign(counter, counter + step)
+        lower.advance(counter, step)
         yield items
 
 

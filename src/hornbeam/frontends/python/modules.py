@@ -50,10 +50,14 @@ class Declared(NamedTuple):
     module: Module
     node: Any
     owner: Declared | None = None
+    variant: tuple[Any, ...] | None = None
+    """If it is to be compiled, the types of its parameters."""
 
     @property
     def key(self) -> str:
-        return f"{self.module.path}:{self.node.lineno}.{self.node.col_offset}:{self.node.name}"
+        arrays = [f"{type_.info.dtype}^{type_.info.ndim}" for type_ in self.variant or () if type_.kind == "array"]
+        variant = "" if self.variant is None else f"<{','.join(arrays)}>"
+        return f"{self.module.identity}:{self.node.lineno}.{self.node.col_offset}:{self.node.name}{variant}"
 
 
 Meaning = Any  # one of the above, a Module, or None where it is unknown
@@ -77,10 +81,11 @@ class Project:
 
 
 class Module:
-    def __init__(self, project: Project, path: Path) -> None:
+    def __init__(self, project: Project, path: Path, parsed: tuple[ast.Module, list[str]] | None = None) -> None:
         self.project = project
         self.path = path
-        self.tree, self.lines = parse(path)
+        self.identity = str(path)
+        self.tree, self.lines = parsed or parse(path)
         self.scope = Scope(self.tree.body)
         self._meanings: dict[str, Meaning] = {}
         self._statements: dict[ast.AST, ast.AST] = {}  # a binding, to the statement that makes it

@@ -30,6 +30,10 @@ def is_claim(node: ast.BinOp | ast.AugAssign) -> bool:
 
 
 def binary(lower: Context, node: ast.BinOp | ast.AugAssign, left: Value, right: Value) -> Value:
+    return lower.on_binary(node, left, right) or ordinary_binary(lower, node, left, right)
+
+
+def ordinary_binary(lower: Context, node: ast.BinOp | ast.AugAssign, left: Value, right: Value) -> Value:
     op = type(node.op)
     if op is ast.Mod and left.type.kind in ("str", "char", "bytes"):
         lower.stated.add(node)
@@ -90,6 +94,8 @@ def compare(lower: Context, op: ast.cmpop, left: Value, right: Value) -> Value:
     if isinstance(op, ast.IsNot | ast.NotIn) or (isinstance(op, ast.NotEq) and _are_builtin(left, right)):
         opposite = ast.Is() if isinstance(op, ast.IsNot) else ast.In() if isinstance(op, ast.NotIn) else ast.Eq()
         return Value(t.not_(compare(lower, opposite, left, right).term), ty.BOOL)
+    if special := lower.on_compare(op, left, right):
+        return special
     if isinstance(op, ast.Is):
         result = _identical(left, right)
         return Value(result, ty.BOOL) if result is not None else lower.unknown("an identity test", ty.BOOL, (), PURE)

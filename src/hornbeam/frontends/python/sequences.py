@@ -24,6 +24,7 @@ def is_claim(node: ast.Subscript) -> bool:
 
 
 def checked_position(lower: Context, node: ast.AST, size: Term, index: Term) -> Term:
+    lower.hint_sign(node, index)
     lower.check(node, "index", (-size <= index) & (index < size), errors.INDEX)
     return t.ite(index < 0, index + size, index)
 
@@ -65,6 +66,8 @@ def _array_access(lower: Context, node: ast.Subscript, array: Value, others: lis
 
 
 def read(lower: Context, node: ast.Subscript, container: Value, index: Value) -> Value:
+    if result := lower.on_read(node, container, index):
+        return result
     found = _indexable(lower, node, container, index)
     if found is None:
         if container.type.kind == "table" and ty.is_immutable(index.type):
@@ -96,6 +99,8 @@ def accepted(lower: Context, sequence: Value, value: Value) -> Term:
 
 
 def write(lower: Context, node: ast.Subscript, container: Value, index: Value, value: Value) -> None:
+    if lower.on_write(node, container, index, value):
+        return
     found = _indexable(lower, node, container, index)
     if found is None or found[0].type.kind not in ty.MUTABLE_SEQUENCES:
         if container.type.kind == "table" and ty.is_immutable(index.type) and ty.is_immutable(value.type):
@@ -237,5 +242,5 @@ def _repeated(lower: Context, node: ast.AST, sequence: Value, times: Term) -> Va
 
 def append(lower: Context, sequence: Value, value: Value) -> None:
     term, size = accepted(lower, sequence, value), lower.length(sequence)
-    lower.emit(ir.StoreItem(sequence.term, ty.items_field(sequence.type), size, term))
+    lower.emit(ir.StoreItem(sequence.term, ty.items_field(sequence.type), size, term, appends=True))
     lower.emit(ir.Store(sequence.term, ty.length_field(sequence.type), size + 1))

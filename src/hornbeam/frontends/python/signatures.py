@@ -35,6 +35,7 @@ class Signature:
                 self.contracts.append((name, _CONTRACTS[name], condition))
             elif name not in _TRANSPARENT:
                 self.is_callable = False
+        self.is_native = "hornbeam.native" in names or declared.variant is not None
         self.is_static = "builtins.staticmethod" in names or declared.owner is None
         self.types = [type_of(module, parameter.annotation) for parameter in self.parameters]
         for position, parameter in enumerate(self.parameters):
@@ -57,6 +58,8 @@ class Signature:
         self.keywords = [parameter.arg for parameter in (*node.args.args, *node.args.kwonlyargs)]
         self.is_variadic = bool(node.args.vararg or node.args.kwarg)
         self.result = type_of(module, node.returns) if self.is_callable else ty.UNKNOWN
+        if declared.variant is not None:
+            self.types, self.result = list(declared.variant), type_of(module, node.returns, native=True)
 
 
 @lru_cache(maxsize=4096)

@@ -8,7 +8,6 @@ from contextlib import contextmanager, suppress
 
 from hornbeam.frontends.python import builtin_functions, errors, handlers, iteration, operators, sequences, targets
 from hornbeam.frontends.python import types as ty
-from hornbeam.frontends.python.annotations import type_of
 from hornbeam.frontends.python.context import Context, Finally, meet
 from hornbeam.frontends.python.expressions import condition
 from hornbeam.frontends.python.scopes import bound_name, own_nodes
@@ -21,11 +20,12 @@ from hornbeam.logic.terms import Term
 
 def statements(lower: Context, nodes: Iterable[ast.stmt]) -> None:
     for node in nodes:
-        lower.line = node.lineno
+        lower.line, lower.statement = node.lineno, node
         lower.emit(ir.Mark(node.lineno))
         jumps, handling = len(lower.jumps), lower.handling[:]
         try:
-            _statement(lower, node)
+            if not lower.on_statement(node):
+                _statement(lower, node)
         except Premature:
             del lower.jumps[jumps:]
             lower.handling = handling
@@ -49,7 +49,7 @@ def _statement(lower: Context, node: ast.stmt) -> None:
             for place in places:
                 targets.assign(lower, place, result)
         case ast.AnnAssign(place, annotation, ast.expr() as value):
-            result, declared = lower.expression(value), type_of(lower.module, annotation)
+            result, declared = lower.expression(value), lower.annotated(annotation)
             targets.assign(
                 lower, place, lower.convert(result, declared) if result.type.kind == declared.kind == "list" else result
             )
@@ -113,6 +113,8 @@ def assertion(lower: Context, node: ast.Assert, precondition: bool = False) -> N
 
 
 def returns(lower: Context, value: Value, node: ast.AST) -> None:
+    if lower.bound is not None:
+        lower.inference.result = lower.join(lower.inference.result, value.type)
     if lower.result_type == ty.UNKNOWN:  # nothing here runs afterwards, so the value may keep its type
         lower.leave(ir.RETURN, lower.opaque(ty.UNKNOWN, [] if ty.is_immutable(value.type) else [value]).term)
         return

@@ -35,6 +35,8 @@ def read(lower: Context, node: ast.Subscript | ast.Attribute, values: list[Value
 
 def _attribute(lower: Context, node: ast.Attribute, owner: Value) -> Value:
     owner = lower.present(owner, errors.ATTRIBUTE)
+    if special := lower.on_attribute(node, owner):
+        return special
     if owner.type.kind == "static":
         return lower.value_of(lower.module.member(owner.type.info, node.attr), lower.brief(node))
     if owner.type == ty.NDARRAY and node.attr in ("shape", "ndim"):

@@ -42,10 +42,22 @@ NUMBERS = ("int", "bool")
 _UNBOXED = ("int", "bool", "char", "float", "inert")
 NONE_VALUE = Value(t.ZERO, NONE)
 SHAPE = Field(".shape", "?shape")
+COLUMNS = Field(".shape[1]", "", False, True)
 
 
 def list_of(element: Type, origin: ast.AST | None = None) -> Type:
     return Type("list", (storable(element),), None, frozenset([origin] if origin else []))
+
+
+class Array(NamedTuple):
+    """What a compiled function knows of a NumPy array. An annotation may leave either open."""
+
+    dtype: str = ""
+    ndim: int = 0
+
+
+def array_of(array: Array) -> Type:
+    return Type("array", (FLOAT if "float" in array.dtype else BOOL if array.dtype == "bool" else INT,), array)
 
 
 def variadic(element: Type) -> Type:
@@ -78,7 +90,7 @@ def is_inert(type_: Type) -> bool:
 
 
 def is_immutable(type_: Type) -> bool:
-    return is_inert(type_) and type_.kind not in MUTABLE_SEQUENCES and all(map(is_immutable, type_.args))
+    return is_inert(type_) and type_.kind not in (*MUTABLE_SEQUENCES, "array") and all(map(is_immutable, type_.args))
 
 
 def sort_of(type_: Type) -> t.Sort:
@@ -133,9 +145,12 @@ def length_field(sequence: Type) -> Field:
 
 
 def items_field(sequence: Type) -> Field:
+    cell = "uint8" * (sequence in (BYTES, BYTEARRAY))
     if sequence.kind in MUTABLE_SEQUENCES:
-        return Field("items", length_field(sequence).family)
-    return Field("content", "text" if sequence == STR else layout(sequence.element), False)
+        return Field("items", length_field(sequence).family, cell=cell)
+    if sequence.kind == "array":
+        return Field("items", "?buffer", cell=sequence.info.dtype, is_shared=True)
+    return Field("content", "text" if sequence == STR else layout(sequence.element), False, cell=cell)
 
 
 def part_field(position: int) -> Field:

@@ -31,6 +31,7 @@ class Inference:
         self.variables: dict[tuple[ast.AST, str], Type] = {}
         self.elements: dict[ast.AST, Type] = {}
         self.maybe_unbound: set[tuple[ast.AST, str]] = set()
+        self.result = ty.NEVER
         self.closures_escape = False
         self.changed = False
         self.skipped = False

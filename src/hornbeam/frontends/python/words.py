@@ -19,7 +19,7 @@ from hornbeam.logic.terms import Term
 
 _LONG_RUN = 6
 # A value for a parameter that the failing run never looks at.
-_STAND_INS = {"unknown": "None", "none": "None", "inert": "0", "optional": "None"}
+_STAND_INS = {"unknown": "None", "none": "None", "inert": "0", "optional": "None", "float": "0.0"}
 
 
 class Words(SourceNotation):
@@ -30,7 +30,7 @@ class Words(SourceNotation):
         return f"({name!r} in locals())" if variable.value.endswith("#bound") else name or "_"
 
     def field(self, owner: Term, field: Field) -> str:
-        if field.is_length:
+        if field.is_length and field != ty.COLUMNS:
             return f"len({self(owner)})"
         if field == ty.BOX or field.name.startswith("nonlocal"):
             return self(owner, ATOM)
@@ -81,6 +81,9 @@ def spell_call(declared: Declared, shapes: Sequence[ir.Shape], inputs: Sequence[
             return _STAND_INS[kind]
         if shape.kind == "sequence":
             field, element = shape.parts[1]
+            if kind == "array":
+                items = _sequence("list", [], [spell(item, element) for item in value.fields[field.name]])
+                return f"__import__('numpy').array({items}, {field.cell!r})"
             return _sequence(
                 kind, value.fields[field.name], [spell(item, element) for item in value.fields[field.name]]
             )

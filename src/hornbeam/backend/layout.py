@@ -1,0 +1,110 @@
+"""How values are held: a machine type for each variable and field, and a place for each field in its object."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import TypeAlias
+
+from hornbeam.backend.code import BIT, DOUBLE, I64, I128, POINTER
+from hornbeam.ir import program as ir
+from hornbeam.ir.erasing import operands
+from hornbeam.ir.expressions import Field, is_float
+from hornbeam.logic import terms as t
+from hornbeam.logic.terms import BOOL, Term
+
+Slot: TypeAlias = tuple[str, Term] | str
+"""A function's variable, or a field by its name."""
+THROWN = " thrown"
+Write: TypeAlias = ir.Store | ir.StoreItem | ir.Fill
+
+
+class Layout:
+    def __init__(self, functions: Callable[[str], ir.Function], entry: str) -> None:
+        self.functions = ir.reachable(functions, entry)
+        self.wide: set[Slot] = set()
+        """Those that 64 bits may not hold."""
+        self._kinds: defaultdict[Slot, set[str]] = defaultdict(set)
+        self._neighbours: defaultdict[Slot, dict[str, None]] = defaultdict(dict)
+        flows = [flow for key in self.functions for flow in self._flows(key)]
+        size = -1
+        while size != (size := sum(map(len, self._kinds.values()))):
+            for target, key, value in flows:
+                self._kinds[target] |= self.kinds(key, value) if isinstance(value, Term) else self._kinds[value]
+
+    def _flows(self, key: str) -> Iterator[tuple[Slot, str, Term | Slot]]:
+        for statement in ir.walk(self.functions[key].body):
+            for part in t.subterms(*operands(statement)):
+                if part.op in ("load", "item"):
+                    self.keep_together(part.value, owner=(key, part.args[0]))
+                elif part.op == "apply" and (part.value.startswith("float_") or part.value == "to_integer"):
+                    for operand in part.args:
+                        self._kinds[key, operand].add(DOUBLE)
+            match statement:
+                case ir.Assign(target, value):
+                    yield (key, target), key, value
+                case ir.New(target):
+                    self._kinds[key, target].add(POINTER)
+                case ir.Store() | ir.StoreItem() | ir.Fill():
+                    self.keep_together(statement.field, owner=(key, statement.reference))
+                    yield from [] if statement.field.cell else [(statement.field.name, key, statement.value)]
+                case ir.Raise(code):
+                    yield THROWN, key, code
+                case ir.Try(_, code):
+                    yield (key, code), key, THROWN
+                case ir.Call(target, callee, arguments):
+                    function = self.functions[callee]
+                    yield from (((callee, p), key, a) for p, a in zip(function.parameters, arguments, strict=True))
+                    if target is not None and function.result is not None:
+                        yield (key, target), callee, function.result
+
+    def keep_together(self, *fields: Field, owner: Slot = "") -> None:
+        """Fields that one object may have."""
+        owner = owner or fields[0].name
+        self._kinds[owner].update([POINTER] if isinstance(owner, tuple) else [])
+        for field in fields:
+            self._neighbours[owner][field.name] = None
+        self.__dict__.pop("_classes", None)
+
+    def kinds(self, key: str, term: Term) -> set[str]:
+        if term.op == "ite":
+            return self.kinds(key, term.args[1]) | self.kinds(key, term.args[2])
+        if term.op in ("load", "item"):
+            return {DOUBLE if "float" in term.value.cell else I64} if term.value.cell else self._kinds[term.value.name]
+        return (
+            self._kinds[key, term]
+            if term.op == "var"
+            else set()
+            if term.op == "const"
+            else {DOUBLE if is_float(term) else I64}
+        )
+
+    def type_of(self, slot: Slot) -> str:
+        if isinstance(slot, tuple) and slot[1].sort == BOOL:
+            return BIT
+        return I128 if slot in self.wide else next(iter(kinds)) if len(kinds := self._kinds[slot]) == 1 else I64
+
+    def cell_of(self, field: Field) -> str:
+        if not field.cell:
+            return self.type_of(field.name)
+        bits = field.cell.lstrip("uintfloab") or "8"
+        return {"32": "float", "64": DOUBLE}[bits] if "float" in field.cell else f"i{bits}"
+
+    @cached_property
+    def _classes(self) -> dict[str, list[str]]:
+        classes: dict[str, list[str]] = {}
+        for names in self._neighbours.values():
+            merged = list(dict.fromkeys(other for name in names for other in classes.get(name, [name])))
+            classes |= dict.fromkeys(merged, merged)
+        return classes
+
+    def offset(self, field: Field) -> int:
+        """Each field has two words: for a wide number, or for a sequence's address and capacity."""
+        return 16 * self._classes[field.name].index(field.name)
+
+    def size(self, owner: Slot) -> int:
+        return 16 * max((len(self._classes[name]) for name in self._neighbours[owner]), default=1)
+
+    def reached_from(self, body: ir.Body) -> list[str]:
+        return list(ir.reachable(self.functions.__getitem__, *ir.callees(body)))

@@ -1,0 +1,81 @@
+"""Which objects can live on the stack, and which loops can free at the end of a turn all that it allocated."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from hornbeam.backend.code import POINTER
+from hornbeam.backend.layout import Layout, Write
+from hornbeam.ir import program as ir
+from hornbeam.ir.erasing import operands
+from hornbeam.ir.expressions import display_name
+from hornbeam.logic import terms as t
+from hornbeam.logic.terms import Term
+
+
+def on_stack(function: ir.Function) -> set[Term]:
+    """The objects that are only ever read and written through the variable that they were made in."""
+    copied = {function.result}
+    statements = list(ir.walk(function.body))
+    for statement in statements:
+        terms = list(operands(statement))
+        copied.update(terms[isinstance(statement, Write) :])
+        copied.update(arg for part in t.subterms(*terms) for arg in part.args[part.op in ("load", "item") :])
+    return {statement.target for statement in statements if isinstance(statement, ir.New)} - copied
+
+
+def frees_each_turn(layout: Layout, key: str, loop: ir.Loop) -> bool:
+    called = layout.reached_from(loop.body)
+    parts = [(key, loop.body), *((callee, layout.functions[callee].body) for callee in called)]
+    stacked = {owner: on_stack(layout.functions[owner]) for owner, _ in parts if any(_allocations(_, set()))}
+    if not any(any(_allocations(body, stacked.get(owner, set()))) for owner, body in parts):
+        return False
+    local = _turn_locals(layout.functions[key], loop)
+    assigned = {target for statement in ir.walk(loop.body) for target in ir.assigned(statement)}
+    if any(POINTER in layout.kinds(key, variable) for variable in assigned - local):
+        return False
+    return not any(_retains(layout, owner, body, local if body is loop.body else None) for owner, body in parts)
+
+
+def _allocations(body: ir.Body, stacked: set[Term]) -> Iterator[bool]:
+    for s in ir.walk(body):
+        yield isinstance(s, ir.Fill) or (isinstance(s, ir.New) and s.target not in stacked)
+
+
+def _retains(layout: Layout, key: str, body: ir.Body, local: set[Term] | None) -> bool:
+    """Whether an object that the body did not make may come to hold memory that it allocated."""
+    statements = list(ir.walk(body))
+    fresh = {target for s in statements for target in ir.assigned(s) if local is None or target in local}
+    fresh -= set(layout.functions[key].parameters)
+    while others := fresh & {
+        target
+        for s in statements
+        for target in ir.assigned(s)
+        if not isinstance(s, ir.New) and not (isinstance(s, ir.Assign) and s.value in fresh)
+    }:
+        fresh -= others
+    return any(
+        s.reference not in fresh
+        and (isinstance(s, ir.Fill) or getattr(s, "appends", False) or POINTER in layout.kinds(key, s.value))
+        for s in statements
+        if isinstance(s, Write)
+    )
+
+
+def _mentions(body: ir.Body) -> Counter[Term]:
+    return Counter(v for s in ir.walk(body) for v in (*t.free_variables(*operands(s)), *ir.assigned(s)))
+
+
+def _turn_locals(function: ir.Function, loop: ir.Loop) -> set[Term]:
+    """The variables that no later turn, and nothing after the loop, reads before it has assigned them."""
+    everywhere = _mentions(function.body) + Counter([function.result] if function.result is not None else [])
+    # A temporary is read only on the paths that set it.
+    found = {v for v, uses in _mentions(loop.body).items() if uses == everywhere[v] and not display_name(v)}
+    for body in (body for statement in ir.walk([loop]) for body in ir.children(statement)):
+        later: Counter[Term] = Counter()
+        for statement in reversed(body):
+            own = _mentions([statement])
+            later.update(own)
+            found.update(v for v in ir.assigned(statement) if own[v] == 1 and later[v] == everywhere[v])
+    return found

@@ -1,0 +1,77 @@
+; Towards zero, for operands whose sizes fit 64 bits.
+define internal i128 @hb.divide(i128 %a, i128 %b) alwaysinline nounwind {
+  %a_size = call i128 @llvm.abs.i128(i128 %a, i1 false)
+  %b_size = call i128 @llvm.abs.i128(i128 %b, i1 false)
+  %a_word = trunc i128 %a_size to i64
+  %b_word = trunc i128 %b_size to i64
+  %word = udiv i64 %a_word, %b_word
+  %size = zext i64 %word to i128
+  %negated = sub i128 0, %size
+  %signs = xor i128 %a, %b
+  %opposed = icmp slt i128 %signs, 0
+  %quotient = select i1 %opposed, i128 %negated, i128 %size
+  ret i128 %quotient
+}
+
+; Exact up to 2^65 in size, and otherwise that size.
+define internal i128 @hb.power(i128 %base, i128 %exponent) nounwind {
+entry:
+  %wide = sext i128 %base to i256
+  %parity = and i128 %exponent, 1
+  %enough = add i128 %parity, 66
+  %is_long = icmp sgt i128 %exponent, 66
+  %turns = select i1 %is_long, i128 %enough, i128 %exponent
+  br label %test
+test:
+  %result = phi i256 [1, %entry], [%clamped, %turn]
+  %left = phi i128 [%turns, %entry], [%fewer, %turn]
+  %more = icmp sgt i128 %left, 0
+  br i1 %more, label %turn, label %done
+turn:
+  %product = mul i256 %result, %wide
+  %capped = call i256 @llvm.smin.i256(i256 %product, i256 36893488147419103232)
+  %clamped = call i256 @llvm.smax.i256(i256 %capped, i256 -36893488147419103232)
+  %fewer = sub i128 %left, 1
+  br label %test
+done:
+  %narrow = trunc i256 %result to i128
+  ret i128 %narrow
+}
+
+; The float nearest to a / b. Where either has more than 53 bits, dividing them as floats would round twice, so the
+; quotient is taken to more bits than a float has, with its lowest bit set if anything is left over.
+define internal double @hb.ratio(i128 %a, i128 %b) nounwind {
+  %a_size = call i128 @llvm.abs.i128(i128 %a, i1 false)
+  %b_size = call i128 @llvm.abs.i128(i128 %b, i1 false)
+  %both = or i128 %a_size, %b_size
+  %is_small = icmp ult i128 %both, 9007199254740992
+  br i1 %is_small, label %small, label %large
+small:
+  %a_word = trunc i128 %a to i64
+  %b_word = trunc i128 %b to i64
+  %a_float = sitofp i64 %a_word to double
+  %b_float = sitofp i64 %b_word to double
+  %quotient = fdiv double %a_float, %b_float
+  ret double %quotient
+large:
+  %rounded = call double @hb.long_ratio(i128 %a_size, i128 %b_size)
+  %negated = fneg double %rounded
+  %signs = xor i128 %a, %b
+  %opposed = icmp slt i128 %signs, 0
+  %signed = select i1 %opposed, double %negated, double %rounded
+  ret double %signed
+}
+
+define internal double @hb.long_ratio(i128 %a, i128 %b) noinline cold nounwind {
+  %a_wide = zext i128 %a to i320
+  %b_wide = zext i128 %b to i320
+  %scaled = shl i320 %a_wide, 190
+  %whole = udiv i320 %scaled, %b_wide
+  %back = mul i320 %whole, %b_wide
+  %is_inexact = icmp ne i320 %back, %scaled
+  %sticky = zext i1 %is_inexact to i320
+  %marked = or i320 %whole, %sticky
+  %float = uitofp i320 %marked to double
+  %quotient = fmul double %float, 0x3410000000000000 ; 2^-190
+  ret double %quotient
+}

@@ -1,0 +1,147 @@
+"""The interval of each term at one point of a function. It decides how wide to compute, and what cannot wrap."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from itertools import product
+from typing import TypeAlias
+
+from hornbeam.ir.expressions import WORD
+from hornbeam.logic import terms as t
+from hornbeam.logic.terms import BOOL, Term
+
+Range: TypeAlias = tuple[int, int]
+Known: TypeAlias = dict[Term, Range]
+
+MAX_SHIFT = 130
+"""A longer shift to the left, like a larger power, gives only some number too large for any variable."""
+MAX_POWER = 2**65
+_MAX_KNOWN = 300
+
+
+def hull(*ranges: Range) -> Range:
+    return min(low for low, _ in ranges), max(high for _, high in ranges)
+
+
+def bits_for(*ranges: Range) -> int:
+    """A multiple of 64, for two's complement."""
+    low, high = hull(*ranges)
+    return (max(high, ~low, 0).bit_length() + 64) // 64 * 64
+
+
+def _corners(function: Callable[[int, int], int], a: Range, b: Range) -> Range:
+    values = [function(x, y) for x, y in product(a, b)]
+    return min(values), max(values)
+
+
+def _applied(name: str, a: Range, b: Range) -> Range:
+    size, modulus = max(-a[0], a[1]), max(-b[0], b[1])
+    if name in ("floor_div", "div") and b[0] > 0:
+        return _corners(int.__floordiv__, a, b)
+    if name in ("floor_div", "trunc_div", "div"):
+        return (0 if min(a[0], b[0]) >= 0 else -size), size
+    if name in ("floor_mod", "trunc_mod", "mod"):  # by zero, it is the dividend
+        rest = (0 if (a if name == "trunc_mod" else b)[0] >= 0 else 1 - modulus), max(modulus - 1, 0)
+        return hull(rest, a) if b[0] <= 0 <= b[1] else rest
+    if name == "bit_and" and max(a[0], b[0]) >= 0:
+        return 0, min(side[1] for side in (a, b) if side[0] >= 0)
+    if name.startswith("bit_"):
+        limit = 2 ** max(a[1], b[1], ~a[0], ~b[0], 0).bit_length()
+        return (0 if min(a[0], b[0]) >= 0 else -limit), limit - 1
+    if name.startswith("shift_"):
+        amount = (
+            min(max(b[0], 0), MAX_SHIFT),
+            min(max(b[1], 0), MAX_SHIFT if name == "shift_left" else size.bit_length()),
+        )
+        return hull(_corners(int.__lshift__ if name == "shift_left" else int.__rshift__, a, amount))
+    return {"power": (-MAX_POWER, MAX_POWER), "float_less": (0, 1), "float_equal": (0, 1)}.get(name, WORD)
+
+
+class Ranges:
+    def __init__(self, stored: Callable[[Term], Range]) -> None:
+        """`stored` gives what a variable, a field or an item can hold."""
+        self._stored = stored
+        self._known: Known = {}
+        self._done: Known = {}
+
+    @property
+    def known(self) -> Known:
+        return dict(self._known)
+
+    @known.setter
+    def known(self, known: Known) -> None:
+        self._known, self._done = dict(known), {}
+
+    def __call__(self, term: Term) -> Range:
+        if term not in self._done:
+            low, high = self._by_form(term)
+            other = self._known.get(term, (low, high))
+            # Where they are at odds, the code cannot be reached.
+            self._done[term] = (
+                (max(low, other[0]), min(high, other[1])) if low <= other[1] and other[0] <= high else other
+            )
+        return self._done[term]
+
+    def decided(self, condition: Term) -> bool | None:
+        low, high = self(condition)
+        return bool(low) if low == high else None
+
+    def _by_form(self, term: Term) -> Range:
+        op = term.op
+        if op == "const":
+            return int(term.value), int(term.value)
+        if op in ("var", "load", "item", "every"):
+            return (0, 1) if term.sort == BOOL else self._stored(term)
+        parts = list(map(self, term.args))
+        lows, highs = zip(*parts, strict=True)
+        match op:
+            case "+":
+                return sum(lows), sum(highs)
+            case "*":
+                return _corners(int.__mul__, parts[0], parts[1])
+            case "ite":
+                return hull(*parts[1:]) if lows[0] != highs[0] else parts[2 - lows[0]]
+            case "not":
+                return 1 - highs[0], 1 - lows[0]
+            case "and" | "or":
+                return (min(lows), min(highs)) if op == "and" else (max(lows), max(highs))
+            case "<=":
+                return int(highs[0] <= lows[1]), int(lows[0] <= highs[1])
+            case "=":
+                return int(min(lows) == max(highs)), int(max(lows) <= min(highs))
+        return _applied(term.value if op == "apply" else op, parts[0], parts[-1])
+
+    def narrow(self, term: Term, low: int, high: int) -> None:
+        own = self(term)
+        if term.op != "const" and own[0] <= high and low <= own[1] and (low > own[0] or high < own[1]):
+            self._known[term], self._done = (max(low, own[0]), min(high, own[1])), {}
+            if len(self._known) > _MAX_KNOWN:
+                del self._known[next(iter(self._known))]
+
+    def learn(self, condition: Term, holds: bool = True) -> None:
+        op, args = condition.op, condition.args
+        if op == "not":
+            self.learn(args[0], not holds)
+        elif op == ("and" if holds else "or"):
+            for part in args:
+                self.learn(part, holds)
+        elif op == "<=" or (op == "=" and holds):
+            for small, large in [args if holds else args[::-1], *[args[::-1]] * (op == "=")]:
+                self.narrow(small, self(small)[0], self(large)[1] - (not holds))
+                self.narrow(large, self(small)[0] + (not holds), self(large)[1])
+        elif op == "=" and args[1].op == "const":
+            low, high = self(args[0])
+            self.narrow(args[0], low + (low == args[1].value), high - (high == args[1].value))
+        self.narrow(condition, int(holds), int(holds))
+
+    def forget(self, variables: Iterable[Term] = (), heap: bool = False) -> None:
+        gone = set(variables)
+        stale: set[Term] = set()
+        for part in t.subterms(*self._known):
+            if part in gone or (heap and part.op in ("load", "item")) or stale.intersection(part.args):
+                stale.add(part)
+        self.known = {term: known for term, known in self._known.items() if term not in stale}
+
+    def join(self, cases: list[Known]) -> None:
+        shared = [term for term in cases[0] if all(term in case for case in cases)]
+        self.known = {term: hull(*[case[term] for case in cases]) for term in shared}

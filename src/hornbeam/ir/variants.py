@@ -1,0 +1,81 @@
+"""Each function in the forms that machine code needs: with its proved checks gone, and with all of them.
+
+A proof may assume what nobody promised: a precondition that was inferred, or that a buffer is not huge. The fast form
+tests that on entry, and where it fails hands over to the form with every check. So a proof never changes what a program
+does.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from hornbeam.ir import program as ir
+from hornbeam.logic import terms as t
+from hornbeam.logic.terms import Term
+
+CHECKED, VOUCHED = " checked", " vouched"
+"""After a key: every check stays; the caller has proved the preconditions."""
+
+
+class Knowledge(NamedTuple):
+    proved: frozenset[tuple[ir.Place, str]] = frozenset()
+    """The place and the text of each claim."""
+    unproved: frozenset[ir.Place] = frozenset()
+    inferred: tuple[Term, ...] = ()
+    """The preconditions that the proofs assume, and that the source does not state."""
+
+
+def plain_key(key: str) -> str:
+    return key.removesuffix(CHECKED).removesuffix(VOUCHED)
+
+
+class Variants:
+    def __init__(
+        self,
+        functions: Callable[[str], ir.Function],
+        knowledge: Mapping[str, Knowledge],
+        removes: Callable[[str], bool] = lambda kind: True,
+    ) -> None:
+        """A function that has no knowledge keeps every check."""
+        self._functions, self._knowledge, self._removes = functions, knowledge, removes
+
+    def __call__(self, key: str) -> ir.Function:
+        function = self._functions(plain_key(key))
+        known = None if key.endswith(CHECKED) else self._knowledge.get(function.key)
+        body = self._body([*function.requires, *function.body], known, key.endswith(VOUCHED))
+        guesses = [s.condition for s in function.requires if isinstance(s, ir.Check) and s.is_trusted and not s.site]
+        guesses += known.inferred if known and not key.endswith(VOUCHED) else ()
+        if known and guesses and known.proved:
+            # An element cannot be read before the checks that guard it.
+            holds = t.FALSE if any(part.op == "item" for part in t.subterms(*guesses)) else t.and_(*guesses)
+            site = ir.Site(function.line, 1, "call", "")
+            handover = ir.Call(function.result, function.key + CHECKED, function.parameters, site)
+            body = [ir.If(holds, body, [handover])]
+        return replace(function, key=key, requires=[], body=body)
+
+    def _body(self, body: ir.Body, known: Knowledge | None, is_vouched: bool) -> ir.Body:
+        result: ir.Body = []
+        for statement in body:
+            if isinstance(statement, ir.Check):
+                result += self._check(statement, known, is_vouched)
+            elif isinstance(statement, ir.Call):
+                place = statement.site._replace(kind="requires").place
+                suffix = CHECKED if not known else VOUCHED * _is_vouched(place, known)
+                result.append(replace(statement, callee=statement.callee + suffix))
+            elif not (isinstance(statement, ir.Assume) and statement.site):
+                result.append(ir.with_bodies(statement, lambda inner: self._body(inner, known, is_vouched)))
+        return result
+
+    def _check(self, check: ir.Check, known: Knowledge | None, is_vouched: bool) -> ir.Body:
+        site = check.site
+        if check.precondition:
+            return [] if not site else [ir.Assume(check.condition) if is_vouched else replace(check, enforced=True)]
+        if site and known and (site.place, site.text) in known.proved and self._removes(site.kind):
+            return [ir.Assume(check.condition)]
+        return [check] * check.enforced
+
+
+def _is_vouched(place: ir.Place, known: Knowledge) -> bool:
+    return place not in known.unproved and any(at == place for at, _ in known.proved)
