@@ -95,13 +95,15 @@ def main():
     parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()
     unchecked, checked = with_numba(), with_numba(boundscheck=True)
-    print("| kernel | indexes removed | overflow checks removed | Numba, ms | Hornbeam | every check kept | `boundscheck=True` |")
+    print("| kernel | indexes gone | overflows gone | Numba, ms | Hornbeam | all checks | `boundscheck=True` |")
     print("|---" * 7 + "|")
     ratios, everything = [], []
     for name, arguments in inputs().items():
         if name in options.names or not options.names:
             ours = getattr(kernels, name)
-            base, *times = best_times([unchecked[name], ours, ours.with_every_check, checked[name]], arguments, options.rounds)
+            base, *times = best_times(
+                [unchecked[name], ours, ours.with_every_check, checked[name]], arguments, options.rounds
+            )
             ratios.append([time / base for time in times])
             everything += ours.checks
             print(row(name, ours.checks, f"{1000 * base:.1f}", ratios[-1]), flush=True)
@@ -113,7 +115,9 @@ def main():
             ("Numba", unchecked["total"], ("numba", "numba.njit(cache=True)")),
         ]:
             call = min(timeit.repeat(lambda f=function: f(small), number=10**5, repeat=5)) * 10
-            print(f"{label}: {call:.2f} µs a call; first start {{:.2f}} s, warm start {{:.2f}} s".format(*starts(*start)))
+            print(
+                f"{label}: {call:.2f} µs a call; first start {{:.2f}} s, warm start {{:.2f}} s".format(*starts(*start))
+            )
 
 
 def row(name, checks, base, ratios):

@@ -12,6 +12,7 @@ from hornbeam.backend.code import BIT, I32, I64, I128, NULL, POINTER, Code, Valu
 from hornbeam.backend.layout import THROWN, Layout
 from hornbeam.backend.ranges import Known
 from hornbeam.backend.terms import Terms, alias_tag
+from hornbeam.backend.unrolling import unrolled
 from hornbeam.ir import program as ir
 from hornbeam.ir.erasing import erased
 from hornbeam.ir.expressions import Field
@@ -165,6 +166,9 @@ class FunctionWriter:
 
     def _loop(self, loop: ir.Loop) -> None:
         code, statements = self.code, list(ir.walk(loop.body))
+        self._run([ahead] if (ahead := unrolled(loop)) else [])
+        if not code.is_live:
+            return
         writes = any(isinstance(s, ir.Store | ir.StoreItem | ir.Fill | ir.Call) for s in statements)
         self.ranges.forget([target for s in statements for target in ir.assigned(s)], heap=writes)
         mark = code.load(POINTER, CONTEXT) if lifetimes.frees_each_turn(self.layout, self.function.key, loop) else None

@@ -16,7 +16,6 @@ from hornbeam.cli.failures import reporting
 from hornbeam.ir import program as ir
 from hornbeam.ir.interpreter import MAX_CALL_DEPTH, Failure, Interpreter
 from hornbeam.report import text
-from hornbeam.search import STRATEGY_NAMES
 from hornbeam.settings import find_manifest, parse_switches
 from hornbeam.sources import is_nikaia, is_ora
 from hornbeam.verify import inputs
@@ -71,7 +70,9 @@ def _run_nikaia(path: Path, options: Namespace) -> int:
         manifest = find_manifest([path])
         switches = {**manifest.switches, **parse_switches(options.optimization)}
         if not options.call and (switches.get("remove-bounds-checks") or switches.get("remove-overflow-checks")):
-            runnable.remove_proved(switches, Settings(STRATEGY_NAMES), ProofsFile(manifest.proofs))
+            runnable.remove_proved(
+                switches, Settings((), suggests=False), ProofsFile(manifest.proofs)
+            )  # a run should not wait for a search
         module = runnable.executable().text()
         with _default_signals():
             return executable.run(module, options.arguments)

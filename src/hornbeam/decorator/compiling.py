@@ -29,6 +29,8 @@ from hornbeam.verify.proofs_file import ProofsFile, ProofsFileError
 if TYPE_CHECKING:
     from hornbeam.decorator import Native
 
+BUDGET = 2_000_000
+"""Less than for `prove`, since a first call waits for it. What more would prove can come from the proofs file."""
 _PARAMETER_KINDS = ("int", "bool", "float", "bytes", "bytearray", "array")
 _PROBLEMS = {"index": "index out of range", "division": "division by zero", "shift": "negative shift count",
              "overflow": "integer overflow", "initialized": "this has no value yet"}  # fmt: skip
@@ -125,7 +127,9 @@ def _proofs(source: Path) -> ProofsFile:
 def _prove(program: NativeProgram) -> tuple[dict[str, Knowledge], list[Check]]:
     path = program.declared[program.entry].module.path
     proofs = _proofs(path)
-    verifier = FileVerifier(program, str(path), proofs.owner(path, "default"), Settings(STRATEGY_NAMES), proofs)
+    verifier = FileVerifier(
+        program, str(path), proofs.owner(path, "default"), Settings(STRATEGY_NAMES, BUDGET, suggests=False), proofs
+    )
     knowledge, checks = {}, []
     for key, declared in program.declared.items():
         program.view(declared)

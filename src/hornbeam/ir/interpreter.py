@@ -43,7 +43,7 @@ class _Poison:
     def _refuse(self, *_: object) -> NoReturn:
         raise Stuck
 
-    __eq__ = __ne__ = __bool__ = __hash__ = _refuse
+    __eq__ = __ne__ = __bool__ = __hash__ = __index__ = _refuse
 
 
 class _Shown(NamedTuple):

@@ -47,7 +47,7 @@ class Variants:
         body = self._body([*function.requires, *function.body], known, key.endswith(VOUCHED))
         guesses = [s.condition for s in function.requires if isinstance(s, ir.Check) and s.is_trusted and not s.site]
         guesses += known.inferred if known and not key.endswith(VOUCHED) else ()
-        if known and guesses and known.proved:
+        if known and guesses:
             # An element cannot be read before the checks that guard it.
             holds = t.FALSE if any(part.op == "item" for part in t.subterms(*guesses)) else t.and_(*guesses)
             site = ir.Site(function.line, 1, "call", "")

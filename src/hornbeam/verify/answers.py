@@ -116,7 +116,11 @@ class Answers:
         self.searched = True
         names = naming.argument_names(self.program, question)
         settings = settings or self.settings
-        hints = self._hints(question, names) if settings.strategies == self.settings.strategies else {}
+        hints = (
+            self._hints(question, names)
+            if "guess" in settings.strategies or settings.strategies == self.settings.strategies
+            else {}
+        )
         if "guess" in settings.strategies:
             for relation, fitting in self.observed(question).items():
                 hints[relation] = dict.fromkeys(fitting, "guess") | hints.get(relation, {})

@@ -106,3 +106,5 @@ class Settings(NamedTuple):
     locked: bool = False
     explain: bool = False
     proposing: bool = False
+    suggests: bool = True
+    """Whether to look for a precondition that closes a claim, where that is only advice."""

@@ -31,7 +31,8 @@ from hornbeam.version import __version__
 _MAX_SUGGESTIONS_TRIED = 6
 _COUNTING = {"closed-forms", "turns"}
 _SUGGESTION_BUDGET = 150_000
-_THRIFT = 15
+_THRIFT = 10
+_BOUNDING = {*_COUNTING, "intervals", "bounded", "summaries", "runs", "octagons", "guess"}
 
 
 @dataclass(slots=True)
@@ -62,6 +63,7 @@ class FunctionVerifier:
         self.refuter = Refuter(self.program, function, blame)
         self._exhausted: set[Question] = set()
         checks = [statement for statement in ir.walk(self.questions.body) if isinstance(statement, ir.Check)]
+        checks.sort(key=lambda check: bool(check.site and check.site.kind == ir.HINT))  # they profit from the rest
         self.sites = {check.site: check.precondition for check in checks if check.site}
         """Each claim, and whether it is a precondition."""
 
@@ -70,7 +72,8 @@ class FunctionVerifier:
         if site.kind in self.function.kept_from_loops:
             self.settings = self.settings._replace(strategies=tuple(set(self.settings.strategies) & _COUNTING))
         if site.kind in self.function.cheap_to_keep:
-            self.settings = self.settings._replace(budget=self.settings.budget // _THRIFT)
+            strategies = tuple(name for name in self.settings.strategies if name in _BOUNDING)
+            self.settings = self.settings._replace(budget=self.settings.budget // _THRIFT, strategies=strategies)
         known, unknown = tee(self._distinct(self.questions.about(site)))
         if self.answers.proofs.entries and (decision := self._replay(site, known)):
             return decision
@@ -250,9 +253,8 @@ class FunctionVerifier:
         )
 
     def _suggest(self, site: ir.Site, decision: Decision, failing: list[list[Any]]) -> dict[str, int]:
-        if site.kind in ("guard", *self.function.cheap_to_keep) or (
-            self.settings.budget < _SUGGESTION_BUDGET and not self.function.private
-        ):
+        is_wanted = self.function.private or (self.settings.suggests and self.settings.budget >= _SUGGESTION_BUDGET)
+        if site.kind in ("guard", *self.function.cheap_to_keep) or not is_wanted:
             return {}
         settings = self.settings._replace(budget=min(self.settings.budget, _SUGGESTION_BUDGET))
         options = enumerate(self._candidates(site, decision))

@@ -115,7 +115,7 @@ def assertion(lower: Context, node: ast.Assert, precondition: bool = False) -> N
 def returns(lower: Context, value: Value, node: ast.AST) -> None:
     if lower.bound is not None:
         lower.inference.result = lower.join(lower.inference.result, value.type)
-    if lower.result_type == ty.UNKNOWN:  # nothing here runs afterwards, so the value may keep its type
+    if lower.result_type.kind == "unknown":  # nothing here runs afterwards, so the value may keep its type
         lower.leave(ir.RETURN, lower.opaque(ty.UNKNOWN, [] if ty.is_immutable(value.type) else [value]).term)
         return
     value = lower.convert(value, lower.result_type)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 from collections.abc import Callable, Mapping
 from copy import copy
 from functools import lru_cache
@@ -35,6 +36,7 @@ class LiveModule(Module):
             super().__init__(Project(Index(())), Path(code.co_filename), _parsed(source))
         except SyntaxError:
             raise CompileError("a function whose source has changed", code.co_firstlineno) from None
+        self._is_dynamic = False  # whatever it has bound can be seen
         self.identity = f"{next(_numbers)}"
         self._names, self._adopt, self._closure = names, adopt, code.co_freevars
         self._modules: dict[str, ModuleType] = {}
@@ -51,7 +53,7 @@ class LiveModule(Module):
             return Foreign(name)
         written = None if name in self._closure else super().meaning(name)
         if name not in self._names:
-            return written
+            return Foreign(f"builtins.{name}") if hasattr(builtins, name) else written
         value = self._names[name]
         adopted = self._adopt(value)
         if isinstance(adopted, Constant) and self._may_change(name):
@@ -60,7 +62,8 @@ class LiveModule(Module):
             self._modules[value.__name__] = value
             return Foreign(value.__name__)
         home, own = getattr(value, "__module__", None), getattr(value, "__name__", None)
-        return adopted or written or (Foreign(f"{home}.{own}") if home and own else None)
+        written = None if isinstance(written, Global) and written.rebound else written
+        return adopted or written or (Foreign(f"{home.partition('._')[0]}.{own}") if home and own else None)
 
     def _may_change(self, name: str) -> bool:
         kind = ast.Nonlocal if name in self._closure else ast.Global

@@ -40,7 +40,7 @@ def variant(declared: Declared, given: Mapping[str, Type]) -> Declared:
             or type_.kind == "object"
             or parameter in (declared.node.args.vararg, declared.node.args.kwarg)
         ):
-            message = f"the parameter `{parameter.arg}`, which is not annotated with a type that can be compiled,"
+            message = f"the parameter `{parameter.arg}`, for want of an annotation that machine code can use,"
             raise CompileError(message, parameter.lineno, parameter.col_offset + 1)
         types.append(type_)
     declared = declared._replace(variant=tuple(types))
