@@ -166,6 +166,19 @@ def test_results_and_scratch_space():
     )
 
 
+def test_whole_arrays():
+    @hornbeam.native
+    def spread(xs: np.ndarray, grid: np.ndarray) -> int:
+        grid[:] = np.int64(max(xs) - xs.min())
+        xs.fill(grid.size)
+        return xs[0]
+
+    grid = np.zeros((2, 3))
+    assert spread(np.array([4, -1, 2], np.int8), grid) == 6 and grid.tolist() == [[5.0] * 3] * 2
+    with pytest.raises(ValueError):
+        spread(np.zeros(0, np.int8), grid)
+
+
 def test_floats_do_what_cpython_does():
     def mixed(which: int, x: float, y: float) -> float:
         if which < 3:

@@ -187,11 +187,11 @@ def _on_sequence(lower: Context, node: ast.Call, name: str, args: list[Value]) -
         return lower.sequence(ty.Type(name), size, lambda k: lower.raw_item(source, k))
     if name in ("min", "max"):
         lower.raise_if(t.eq(size, 0), errors.VALUE)
-        return _extreme(lower, lower.held(source), name)
+        return extreme(lower, lower.held(source), name)
     return None
 
 
-def _extreme(lower: Context, source: Value, name: str) -> Value:
+def extreme(lower: Context, source: Value, name: str) -> Value:
     """Found by a loop, so that it can be run, and described, so that no invariant is needed."""
     at, k, size = lower.variable(), lower.variable(), lower.length(source)
     best, each = lower.raw_item(source, at), lower.raw_item(source, k)

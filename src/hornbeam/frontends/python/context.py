@@ -124,7 +124,7 @@ class Context(Values):
     def on_compare(self, op: ast.cmpop, left: Value, right: Value) -> Value | None:
         return None
 
-    def on_call(self, node: ast.Call, name: str, arguments: list[Value], keywords: dict[str, Value]) -> Value | None:
+    def on_call(self, node: Any, name: str, arguments: list[Value], keywords: dict[str, Value]) -> Value | None:
         return None
 
     def on_attribute(self, node: ast.Attribute, owner: Value) -> Value | None:

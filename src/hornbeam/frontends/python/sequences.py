@@ -192,6 +192,14 @@ def write_slice(
     lower: Context, node: ast.Subscript, container: Value, bounds: list[Value], value: Value | None
 ) -> None:
     """With no value, the slice is deleted."""
+    is_whole = all(bound.type == ty.NONE for bound in bounds)
+    if (
+        is_whole
+        and value
+        and container.type.kind == "array"
+        and lower.on_call(node, "ndarray.fill", [container, value], {})
+    ):
+        return
     limits = slice_bounds(lower, container, bounds) if bounds[2].type == ty.NONE else None
     if limits and container.type.kind in ty.MUTABLE_SEQUENCES:
         if value is None:

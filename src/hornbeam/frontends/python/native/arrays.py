@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from hornbeam.frontends.python import errors
+from hornbeam.frontends.python import builtin_functions, errors
 from hornbeam.frontends.python import types as ty
 from hornbeam.frontends.python.annotations import dtype_named
 from hornbeam.frontends.python.modules import Foreign
@@ -102,6 +102,18 @@ def write(lower: NativeContext, node: ast.Subscript, container: Value, index: Va
         lower.emit(ir.StoreItem(array.term, ty.items_field(array.type), _offset(array, positions), stored))
 
 
+def fill(lower: NativeContext, node: ast.AST, array: Value, value: Value) -> Value:
+    """In place, since the memory may be the caller's."""
+    array, stored = lower.held(array), lower.hold(_as_cell(lower, node, array.type.info.dtype, value))
+    count, k = lower.fitted(node, _count(sizes(array)), is_known_to_fit=True), lower.variable()
+    lower.assign(k, 0)
+    with lower.block() as done, lower.loop(None):
+        lower.exit_if(k >= count, done)
+        lower.emit(ir.StoreItem(array.term, ty.items_field(array.type), k, stored))
+        lower.advance(k, t.ONE)
+    return ty.NONE_VALUE
+
+
 def attribute(lower: NativeContext, node: ast.Attribute, array: Value) -> Value | None:
     match node.attr:
         case "shape":
@@ -124,6 +136,12 @@ def call(
     if name == "ndarray.copy" and len(args) == 1 and not keywords:
         source = lower.held(first)
         return _made(lower, first.type, sizes(source), lambda k: lower.raw_item(source, k))
+    if name == "ndarray.fill" and len(args) == 2 and not keywords:
+        return fill(lower, node, first, args[1])
+    is_vector = first.type.kind == "array" and first.type.info.ndim == 1 and len(args) == 1 and not keywords
+    if name.removeprefix("ndarray.") in ("min", "max") and is_vector and first.type.element == ty.INT:
+        lower.stop("ValueError", "an empty array has no least or greatest element", t.eq(sizes(first)[0], 0))
+        return builtin_functions.extreme(lower, lower.held(first), name.removeprefix("ndarray."))
     maker = name.removeprefix("numpy.").removesuffix("_like")
     if not name.startswith("numpy.") or maker not in _MAKERS:
         return None

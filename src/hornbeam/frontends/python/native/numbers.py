@@ -160,6 +160,11 @@ def call(lower: NativeContext, node: ast.Call, name: str, args: list[Value]) -> 
         return lower.constant(float(text)) if text.lower().lstrip("+-") in ("inf", "infinity", "nan") else None
     if not args or any(arg.type.kind not in _REAL for arg in args):
         return None
+    if name in ("numpy.int64", "numpy.float64") and len(args) == 1:  # their results are Python numbers here
+        if name == "numpy.float64" or args[0].type == ty.FLOAT:
+            number = lower.hold(as_float(args[0]))
+            return Value(number, ty.FLOAT) if name == "numpy.float64" else Value(truncated(lower, number), ty.INT)
+        return lower.convert(args[0], ty.INT)
     if name == "abs" and args[0].type == ty.INT and len(args) == 1:
         return Value(lower.fitted(node, t.ite(args[0].term >= 0, args[0].term, -args[0].term)), ty.INT)
     function = name.removeprefix("math.")
