@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -91,16 +92,26 @@ def prove(
     proposers: Sequence[str] | bool = False,
     propose_timeout: float | None = None,
     jobs: int = 1,
+    scheduler: str | None = None,
+    baseline: str | os.PathLike[str] | None = None,
+    update_baseline: bool = False,
+    narrate: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Report:
     """Prove files and folders, reading and writing the proofs file. `proposers=True` asks the manifest's."""
+    if not locked:
+        from hornbeam.search.isolation import solver
+
+        solver.start()
     from hornbeam.settings import ManifestError, find_manifest, parse_switches
     from hornbeam.sources import Frontends, files_in
     from hornbeam.verify.claims import DEFAULT_BUDGET, Report, Settings, Trouble
     from hornbeam.verify.run import prove_files
 
     given = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
-    settings = Settings(_strategies(strategies), DEFAULT_BUDGET if budget is None else budget, locked, explain)
+    settings = Settings(
+        _strategies(strategies), DEFAULT_BUDGET if budget is None else budget, locked, explain, narrates=narrate
+    )
     try:
         manifest = find_manifest(given)
         files = [file for path in given for file in (files_in(path, manifest) if path.is_dir() else [path])]
@@ -122,4 +133,16 @@ def prove(
         propose = Host(commands, folder, propose_timeout or DEFAULT_PATIENCE)
     proofs_path = Path(proofs) if proofs else manifest.proofs
     folders = [path for path in given if path.is_dir()]
-    return prove_files(frontends.sources, frontends, settings, proofs_path, folders, jobs, progress, propose)
+    elsewhere = None
+    if scheduler and not locked:
+        from hornbeam import cluster
+
+        elsewhere = partial(cluster.search, scheduler, switches)
+    report = prove_files(
+        frontends.sources, frontends, settings, proofs_path, folders, jobs, progress, propose, elsewhere
+    )
+    if baseline or update_baseline or (baseline is None and manifest.baseline.exists()):
+        from hornbeam.baseline import apply
+
+        apply(report, Path(baseline or manifest.baseline), update_baseline, files)
+    return report

@@ -28,6 +28,10 @@ class Manifest(NamedTuple):
     def proofs(self) -> Path:
         return Path(os.path.relpath(self.folder / "hornbeam.proofs"))
 
+    @property
+    def baseline(self) -> Path:
+        return self.proofs.with_suffix(".baseline")
+
 
 def parse_switches(text: str) -> dict[str, bool]:
     """`name:on,name:off`, of which the last mention wins."""

@@ -270,7 +270,7 @@ KERNEL = """
             out[at + 1] = byte
             at += 2
         return at + STEP
-    print(spread(b"abc"), {c.verdict for c in spread.checks}, "z3" in sys.modules, "hornbeam.verify" in sys.modules)
+    print(spread(b"abc"), {c.verdict for c in spread.checks}, *[f"hornbeam.{x}" in sys.modules for x in ("certify", "ir")])
 """
 
 

@@ -77,7 +77,12 @@ def build_parser() -> argparse.ArgumentParser:
     prove.add_argument(
         "--propose-timeout", type=_seconds, metavar="SECONDS", help="how long a proposer may be silent (60)"
     )
-    prove.add_argument("--format", choices=("text", "json"), default="text")
+    prove.add_argument("--format", choices=("text", "json", "sarif", "github", "html"), default="text")
+    prove.add_argument(
+        "--baseline", metavar="FILE", help="known findings (default: hornbeam.baseline, if there is one)"
+    )
+    prove.add_argument("--update-baseline", action="store_true", help="accept today's findings as known")
+    prove.add_argument("--scheduler", metavar="ADDRESS", help="search on this Dask cluster, and check the answers here")
     _search_options(prove)
 
     explain = command("explain", "explain.explain", "show what the prover knows at each step")

@@ -79,7 +79,7 @@ def _build(source: Path, options: Namespace) -> int:
         program = Frontends([source], {})(source)
         functions = list(map(program.function, program.keys()))
         chosen = {name: getattr(options, name) for name in ("locked", "explain", "proofs", "budget", "optimization")}
-        report = api.prove(source, **chosen)
+        report = api.prove(source, baseline="", **chosen)
         if not (status := report.exit_status()):
             artifact = _contract(functions, report) if is_ora(source) else _program(source, options)
     except ir.SourceError as error:

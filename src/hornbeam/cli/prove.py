@@ -7,12 +7,14 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from time import monotonic
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from hornbeam import api
-from hornbeam.report import json_format, text
-from hornbeam.verify.claims import Report
+
+if TYPE_CHECKING:
+    from hornbeam.verify.claims import Report
 
 
 @contextmanager
@@ -51,16 +53,24 @@ def prove(options: Namespace) -> int:
             proposers=[command for command in options.propose or () if command] or bool(options.propose),
             propose_timeout=options.propose_timeout,
             jobs=options.jobs,
+            scheduler=options.scheduler,
+            baseline=options.baseline,
+            update_baseline=options.update_baseline,
+            narrate=options.format == "html",
             progress=progress,
         )
-    if options.format == "json":
-        print(json_format.render(report))
+    everything = options.asserts or options.explain
+    if options.format == "text":
+        show(report, everything, options.strict, sys.stdout)
     else:
-        show(report, options.asserts or options.explain, options.strict, sys.stdout)
+        writer = import_module("hornbeam.report." + options.format.replace("json", "json_format"))
+        print(writer.render(report, everything, options.strict))
     return report.exit_status(options.strict)
 
 
 def show(report: Report, everything: bool, strict: bool, stream: TextIO) -> None:
+    from hornbeam.report import text
+
     colour = stream.isatty() and not os.environ.get("NO_COLOR")
     for trouble in report.errors:
         print(text.trouble_line(trouble, colour), file=sys.stderr)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 MAX_BYTES = 64 * 2**20
+MAX_SOLVER_BYTES = 4 * 2**30
 MAX_NESTING = 20_000
 MAX_DIGITS = 4_000
 _RECURSION = 10 * MAX_NESTING

@@ -19,11 +19,13 @@ def _claim(claim: Claim) -> dict[str, Any]:
     if claim.rests_on is not None:
         data["rests_on"] = [assumption._asdict() for assumption in claim.rests_on]
     return data | {
-        name: value for name in ("reason", "suggestion", "vacuous", "inferred") if (value := getattr(claim, name))
+        name: value
+        for name in ("reason", "suggestion", "vacuous", "inferred", "baselined")
+        if (value := getattr(claim, name))
     }
 
 
-def render(report: Report) -> str:
+def render(report: Report, everything: bool, strict: bool) -> str:
     def rows(items: list[dict[str, Any]]) -> str:
         return "[" + ",".join("\n  " + json.dumps(item) for item in items) + "]"
 

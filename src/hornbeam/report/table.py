@@ -6,25 +6,33 @@ import textwrap
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from hornbeam.verify.knowns import Row
+from hornbeam.verify.claims import Row
 
 _WIDTHS = (6, 34, 56, 44)
 
 
+HEADING = ("step", "statement", "knowns gained", "checks")
+
+
+def cells(rows: list[Row], lines: Sequence[str]) -> list[list[list[str]]]:
+    return [[[row.step], [lines[row.line - 1].strip()] * row.step.isdigit(), row.knowns, row.checks] for row in rows]
+
+
 def render(rows: list[Row], lines: Sequence[str]) -> str:
-    table = [[["step"], ["statement"], ["knowns gained"], ["checks"]]]
-    table += [[[row.step], [lines[row.line - 1].strip()] * row.step.isdigit(), row.knowns, row.checks] for row in rows]
-    cells = [
+    table = [[[title] for title in HEADING], *cells(rows, lines)]
+    wrapped = [
         [
             [piece for text in cell for piece in textwrap.wrap(text, width, subsequent_indent="  ")]
             for cell, width in zip(row, _WIDTHS, strict=True)
         ]
         for row in table
     ]
-    widths = [max((len(piece) for row in cells for piece in row[column]), default=0) for column in range(len(_WIDTHS))]
+    widths = [
+        max((len(piece) for row in wrapped for piece in row[column]), default=0) for column in range(len(_WIDTHS))
+    ]
     text = [
         " | ".join(map(str.ljust, pieces, widths)).rstrip()
-        for row in cells
+        for row in wrapped
         for pieces in zip_longest(*row, fillvalue="")
     ]
     return "\n".join([text[0], "-+-".join("-" * width for width in widths), *text[1:]])

@@ -65,6 +65,10 @@ def notes(claim: Claim) -> Iterator[tuple[str, str]]:
         yield "help", f"it is proved under the precondition `{claim.suggestion}`"
 
 
+def paragraph(claim: Claim) -> str:
+    return "\n".join([headline(claim), *(f"{label}: {text}" for label, text in notes(claim))])
+
+
 def _cells(text: str) -> int:
     return sum(
         0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text.expandtabs(4)
@@ -109,6 +113,7 @@ def summary(report: Report) -> str:
     parts += [f"{counts['precondition']} precondition{'s' * (counts['precondition'] > 1)}"] * bool(
         counts["precondition"]
     )
+    parts += [f"{known} in the baseline"] if (known := sum(claim.baselined for claim in report.claims)) else []
     total = len(report.claims)
     return f"{total} claim{'s' * (total != 1)}: {', '.join(parts)}" + ("; interrupted" if report.interrupted else "")
 
@@ -118,7 +123,7 @@ def render(report: Report, everything: bool = False, strict: bool = False, colou
     blocks = [trouble_line(trouble, colour) + "\n" for trouble in report.differences]
     missing = {trouble[:2] for trouble in report.differences}
     groups: dict[str, list[Claim]] = {level: [] for level in ("error", "warning", "open", "precondition", "proved")}
-    for claim in report.claims:
+    for claim in (claim for claim in report.claims if everything or not claim.baselined):
         if claim.verdict != "open" or (claim.file, claim.line) not in missing:
             groups[severity(claim)].append(claim)
     limits = {"warning": _MAX_WARNINGS, "open": _MAX_OPEN if len(groups["open"]) <= _MAX_OPEN else 0}

@@ -15,6 +15,7 @@ from z3 import z3types
 from hornbeam.logic import terms as t
 from hornbeam.logic.evaluation import Undefined, Value, default_value, evaluate
 from hornbeam.logic.horn import Atom
+from hornbeam.logic.limits import MAX_SOLVER_BYTES
 from hornbeam.logic.terms import BOOL, INT, Sort, SortError, Term
 from hornbeam.search.budget import Budget, Exhausted
 
@@ -36,6 +37,9 @@ _BACK: dict[int, Callable[..., Term]] = {
     kinds.Z3_OP_MUL: lambda *args: reduce(t.mul, args), kinds.Z3_OP_IDIV: t.div, kinds.Z3_OP_MOD: t.mod,
     kinds.Z3_OP_SELECT: t.select, kinds.Z3_OP_STORE: t.store, kinds.Z3_OP_CONST_ARRAY: t.const_array,
 }  # fmt: skip
+
+
+api.Z3_global_param_set("memory_max_size", str(MAX_SOLVER_BYTES >> 20))
 
 
 def _ignore_error(context: Any, code: Any) -> None:

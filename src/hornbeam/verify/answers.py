@@ -16,6 +16,7 @@ from hornbeam.logic import BOOL, InputError, Problem, Relation, parse_term, prob
 from hornbeam.logic import terms as t
 from hornbeam.logic.terms import Term
 from hornbeam.search import Budget, Exhausted, Result
+from hornbeam.search.isolation import solver
 from hornbeam.verify import naming
 from hornbeam.verify.claims import Settings
 from hornbeam.verify.proofs_file import ProofsFile, Record, make_record
@@ -58,10 +59,12 @@ def solve(
                 kernel.check(problem, safety)
                 return Result("safe", safety)
             return Result("unknown")
-    from hornbeam.search.portfolio import search
-
     strategies = settings.strategies if problem.relations else ("bounded",)
-    return search(problem, Budget(settings.budget), strategies, hints, is_enough=is_enough)
+    arguments = problem, Budget(settings.budget), strategies, hints
+    result: Result = solver.call("portfolio.search", *arguments, **({"is_enough": is_enough} if is_enough else {}))
+    if result.certificate:  # it was checked there too, but in a process that z3 can damage
+        kernel.check(problem, result.certificate)
+    return result
 
 
 class Answers:

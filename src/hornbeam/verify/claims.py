@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from hornbeam.ir.program import WRITTEN_KINDS, Place
 
 Verdict = Literal["proved", "refuted", "open", "precondition"]
+VERDICTS = ("proved", "precondition", "open", "refuted")
+"""From the best to the worst."""
 
 
 UNDECIDED = "it could not be decided whether its assumptions can all hold"
@@ -19,10 +22,20 @@ class Invariant(NamedTuple):
     found_by: tuple[str, ...]
 
 
+class Turn(NamedTuple):
+    """The values at the head of the loop at this line, the `number`th time that a run got there."""
+
+    line: int
+    number: int
+    values: tuple[tuple[str, str], ...]
+
+
 class Counterexample(NamedTuple):
     call: str
     values: tuple[tuple[str, str], ...] = ()
     """What the claim read when it failed."""
+    turns: tuple[Turn, ...] = ()
+    """With `narrate`, the first and the last few."""
 
 
 class Assumption(NamedTuple):
@@ -57,6 +70,15 @@ class Claim:
     fragment: str = ""
     """For a language that reports it, the logic that its question is in."""
 
+    baselined: bool = False
+
+    @property
+    def is_finding(self) -> bool:
+        return self.verdict in ("refuted", "open") or self.vacuous
+
+    def fails(self, strict: bool) -> bool:
+        return not self.baselined and (self.is_error or (strict and self.is_finding))
+
     @property
     def place(self) -> Place:
         return self.line, self.column, self.kind
@@ -65,7 +87,7 @@ class Claim:
     def is_error(self) -> bool:
         """A written claim that fails. A failing check of the language's own is a warning."""
         if self.required:
-            return self.verdict in ("refuted", "open") or self.vacuous
+            return self.is_finding
         return self.verdict == "refuted" and self.kind in WRITTEN_KINDS and not self.inferred
 
 
@@ -79,6 +101,23 @@ class Trouble(NamedTuple):
 
 
 @dataclass(slots=True)
+class Row:
+    """Of the table of knowns."""
+
+    step: str
+    line: int
+    knowns: list[str] = field(default_factory=list)
+    checks: list[str] = field(default_factory=list)
+
+
+class Narration(NamedTuple):
+    """A file's lines, and by the line and the name of each function that has a claim, its table of knowns."""
+
+    lines: Sequence[str]
+    tables: dict[int, dict[str, list[Row]]]
+
+
+@dataclass(slots=True)
 class Report:
     claims: list[Claim] = field(default_factory=list)
     errors: list[Trouble] = field(default_factory=list)
@@ -86,14 +125,14 @@ class Report:
     searched: list[str] = field(default_factory=list)
     """The functions for which the proofs file had no answer, as `file:function`."""
     interrupted: bool = False
+    narrations: dict[str, Narration] = field(default_factory=dict)
 
     def proved_places(self) -> set[Place]:
         """Of one file."""
         return {claim.place for claim in self.claims} - {c.place for c in self.claims if c.verdict != "proved"}
 
     def exit_status(self, strict: bool = False) -> int:
-        unproved = any(claim.verdict in ("refuted", "open") or claim.vacuous for claim in self.claims)
-        failed = self.differences or any(claim.is_error for claim in self.claims) or (strict and unproved)
+        failed = self.differences or any(claim.fails(strict) for claim in self.claims)
         return 130 if self.interrupted else 2 if self.errors else 1 if failed else 0
 
 
@@ -106,5 +145,6 @@ class Settings(NamedTuple):
     locked: bool = False
     explain: bool = False
     proposing: bool = False
+    narrates: bool = False
     suggests: bool = True
     """Whether to look for a precondition that closes a claim, where that is only advice."""

@@ -14,14 +14,12 @@ from hornbeam.ir.interpreter import Failure
 from hornbeam.ir.variants import Knowledge
 from hornbeam.verify import cores, debts, naming, preconditions
 from hornbeam.verify.answers import Answers, Proof
-from hornbeam.verify.claims import Claim, Settings, Trouble
+from hornbeam.verify.claims import VERDICTS, Claim, Narration, Settings, Trouble
 from hornbeam.verify.function import Decision, FunctionVerifier
 from hornbeam.verify.observing import TestRuns
 from hornbeam.verify.open_loops import OpenLoop, open_loops
 from hornbeam.verify.proofs_file import ProofsFile, Record
 from hornbeam.verify.vacuity import Vacuity
-
-_RANKS = ("proved", "precondition", "open", "refuted")
 
 
 @dataclass(slots=True)
@@ -34,6 +32,7 @@ class Findings:
     open_loops: list[OpenLoop] = field(default_factory=list)
     searched: str = ""
     hints: list[Claim] = field(default_factory=list)
+    narration: Narration | None = None
 
 
 class FileVerifier:
@@ -140,7 +139,7 @@ class FileVerifier:
             pair for key, each in self._unsettled.items() for pair in zip(each.claims, self._proofs[key], strict=True)
         ]
         claims = debts.settle([self.program.function(key) for key in self._unsettled], found, self.settings)
-        ranked = sorted(claims, key=lambda claim: (claim.is_error, _RANKS.index(claim.verdict)))
+        ranked = sorted(claims, key=lambda claim: (claim.is_error, VERDICTS.index(claim.verdict)))
         worst = {(claim.function, claim.place, claim.text): claim for claim in ranked}
         in_order = iter(claims)
         for key, each in self._unsettled.items():
@@ -223,7 +222,7 @@ class FileVerifier:
                 claim.vacuous = claim.verdict in ("proved", "precondition")
                 claim.rests_on = clash if claim.verdict == "precondition" else claim.rests_on
         # `xs[i] += 1` checks one index twice, and is one claim with the worse of the two verdicts.
-        ranked = sorted(claims.items(), key=lambda item: (_RANKS.index(item[1].verdict), item[1].vacuous))
+        ranked = sorted(claims.items(), key=lambda item: (VERDICTS.index(item[1].verdict), item[1].vacuous))
         merged = {
             site._replace(number=0): claim for site, claim in ranked if site.line not in self.program.ignored_lines
         }

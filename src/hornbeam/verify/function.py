@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
@@ -20,6 +21,7 @@ from hornbeam.ir.interpreter import Failure
 from hornbeam.ir.printer import skeleton
 from hornbeam.logic import terms as t
 from hornbeam.logic.terms import Term
+from hornbeam.search.isolation import Crashed
 from hornbeam.verify import inputs, naming, preconditions
 from hornbeam.verify.answers import Answers, Proof, solve, z3_version
 from hornbeam.verify.claims import Counterexample
@@ -79,7 +81,10 @@ class FunctionVerifier:
             return decision
         if self.settings.locked:
             return Decision(reason="the proofs file has no answer that holds", missing=True)
-        return self._search(site, unknown)
+        try:
+            return self._search(site, unknown)
+        except Crashed:  # it is not recorded, so the next run tries again
+            return Decision(reason="the solver crashed, or ran out of memory")
 
     def _distinct(self, questions: Iterable[Question]) -> Iterator[Question]:
         seen = set()
@@ -98,7 +103,8 @@ class FunctionVerifier:
         """For a question that usually has none, so that failing to find one is not recorded."""
         proof, searched = self.answers.replay(question), self.answers.searched
         if proof is None and not self.settings.locked:
-            proof = self.answers.search(question, self.settings._replace(budget=_SUGGESTION_BUDGET))[0]
+            with suppress(Crashed):
+                proof = self.answers.search(question, self.settings._replace(budget=_SUGGESTION_BUDGET))[0]
             self.answers.searched = searched or proof is not None
         return proof
 
@@ -125,7 +131,7 @@ class FunctionVerifier:
                 return Decision(proof, records=[proof.record])
         for record, entry in self.answers.entries(last, "refuted"):
             values = inputs.from_json(entry.get("inputs"), self.function.shapes)
-            if values is not None and (counterexample := self.refuter.fails_at(site, values)):
+            if values is not None and (counterexample := self._counterexample(site, values)):
                 return self._replay_suggestion(site, Decision(None, counterexample, records=[record], last=last), entry)
         for record, entry in self.answers.entries(last, "open"):
             if entry.get("skeleton") == self._skeleton and (self.settings.locked or self._has_been_tried(entry)):
@@ -186,7 +192,7 @@ class FunctionVerifier:
         entry: dict[str, Any]
         if values is not None:
             values = self.refuter.shrink(site, values)
-            decision = Decision(None, self.refuter.fails_at(site, values), last=last)
+            decision = Decision(None, self._counterexample(site, values), last=last)
             entry = {"answer": "refuted", "inputs": inputs.to_json(values, self.function.shapes)}
         else:
             decision = Decision(reason=self._why_open(site, last, failing_path), last=last)
@@ -205,6 +211,10 @@ class FunctionVerifier:
             entry |= self._suggest(site, decision, [])
         decision.records.append(make_record(self.answers.key(last), entry))
         return decision
+
+    def _counterexample(self, site: ir.Site, values: list[Any]) -> Counterexample | None:
+        found = self.refuter.fails_at(site, values)
+        return found._replace(turns=self.refuter.narrated(site, values)) if found and self.settings.narrates else found
 
     def _confirmed(self, site: ir.Site, options: Iterable[list[Any]]) -> list[Any] | None:
         return next((values for values in options if self.refuter.fails_at(site, values)), None)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, field
 
 from hornbeam.encode.clauses import Question
 from hornbeam.encode.execution import Execution, Obligation
@@ -14,16 +13,9 @@ from hornbeam.ir import program as ir
 from hornbeam.ir.expressions import display_name
 from hornbeam.logic import terms as t
 from hornbeam.logic.terms import Term
+from hornbeam.search.isolation import Crashed
 from hornbeam.verify.answers import solve
-from hornbeam.verify.claims import Claim, Settings
-
-
-@dataclass(slots=True)
-class Row:
-    step: str
-    line: int
-    knowns: list[str] = field(default_factory=list)
-    checks: list[str] = field(default_factory=list)
+from hornbeam.verify.claims import Claim, Row, Settings
 
 
 class _Narrated(Execution):
@@ -140,7 +132,10 @@ class _Narrated(Execution):
             test, {v: self.arriving(cut, v, cut.entry) for v in t.free_variables(test) if self.cut_owning(v) is cut}
         )
         question = Question(self, Obligation(t.not_(test), cut.entry.facts, None), Reach.LOCAL, False)
-        return solve(question.problem, settings, {}).status == "safe"
+        try:
+            return solve(question.problem, settings, {}).status == "safe"
+        except Crashed:
+            return False
 
 
 def table(program: ir.Program, function: ir.Function, claims: list[Claim], settings: Settings) -> list[Row]:

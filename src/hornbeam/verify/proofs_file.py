@@ -9,7 +9,7 @@ import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -57,6 +57,7 @@ class ProofsFile:
         self.owners: defaultdict[str, list[str]] = defaultdict(list)
         """For each owner, its keys."""
         self.broken_lines: list[int] = []
+        self._adopted: dict[tuple[str, str], str] = {}
         try:
             self.text = path.read_text(encoding="utf-8-sig", errors="replace") if path and path.exists() else ""
         except OSError as error:
@@ -84,6 +85,13 @@ class ProofsFile:
                 return True
         return False
 
+    def adopt(self, records: Iterable[Record]) -> None:
+        """They have no owner, so they are saved only if a claim has checked and used them."""
+        for key, text, side_file in records:
+            if _LINE.fullmatch(f"{key} [] {text}"):
+                self.entries[key].setdefault(text, set())
+                self._adopted[key, text] = side_file
+
     def owner(self, source: Path, mode: str) -> str:
         return f"{Path(os.path.relpath(source.resolve(), self.path.resolve().parent)).as_posix()}:{mode}"
 
@@ -96,7 +104,7 @@ class ProofsFile:
                 entry = json.loads(text)
                 side_file = ""
                 if isinstance(name := entry.get("certificate"), str) and _SIDE_FILE.fullmatch(name):
-                    side_file = (self.folder / name).read_text(encoding="utf-8-sig")
+                    side_file = self._adopted.get((key, text)) or (self.folder / name).read_text(encoding="utf-8-sig")
                     entry["certificate"] = json.loads(side_file)
                 yield Record(key, text, side_file), entry
 
@@ -115,14 +123,16 @@ class ProofsFile:
         """Record what each owner asked for. A settled owner lets go of everything else."""
         if self._merged(asked, is_settled) == self.text and self._has_side_files(asked):
             return
-        import tempfile
-
         from filelock import FileLock
 
-        name = sha256(os.fsencode(self.path.resolve())).hexdigest()[:32]
+        lock = self.path.resolve().with_name(f".{self.path.name}.lock")
         try:
-            with FileLock(Path(tempfile.gettempdir(), f"hornbeam-{name}.lock"), mode=0o666):
-                ProofsFile(self.path)._write(asked, is_settled)  # read anew: another run may have written since
+            with FileLock(lock):
+                try:
+                    ProofsFile(self.path)._write(asked, is_settled)  # read anew: another run may have written since
+                finally:
+                    with suppress(OSError):
+                        lock.unlink()
         except OSError as error:
             raise ProofsFileError(f"cannot write the proofs file: {error.strerror}") from None
 

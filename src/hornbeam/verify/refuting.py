@@ -18,7 +18,8 @@ from hornbeam.logic import terms as t
 from hornbeam.logic.evaluation import ArrayValue, Undefined, evaluate, evaluate_all
 from hornbeam.logic.terms import INT, Term
 from hornbeam.verify import inputs
-from hornbeam.verify.claims import Counterexample
+from hornbeam.verify.claims import Counterexample, Turn
+from hornbeam.verify.turns import Turns
 
 _LONGEST = 20_000
 _ATTEMPTS = 200
@@ -53,6 +54,12 @@ class Refuter:
             if call and failure
             else None
         )
+
+    def narrated(self, site: ir.Site, values: list[Any]) -> tuple[Turn, ...]:
+        self.interpreter.on_loop_head = turns = Turns(self.program, self.function, self.interpreter)
+        self._run(values, _REPLAY_STEPS, site)
+        self.interpreter.on_loop_head = None
+        return turns.kept()
 
     def admits(self, condition: Term, failing: list[list[Any]]) -> bool:
         """Whether any of these inputs meets a condition on the parameters."""
@@ -123,7 +130,8 @@ def derived_inputs(question: Question, derivation: Derivation) -> Iterator[list[
     model: dict[Term, Any] = {}
     for entry in derivation.entries:
         if not isinstance(entry, Repeat) and (clause := question.problem.clauses[entry.clause]) in question.own_clauses:
-            model = dict(zip(clause.variables, evaluate_all(entry.values, {}), strict=True)) | model
+            with suppress(Undefined):  # a step that was not replayed may divide by zero
+                model = dict(zip(clause.variables, evaluate_all(entry.values, {}), strict=True)) | model
     readings = [(False, _keys_read(question, model)), (True, None)]
     if any(place.field.sort != INT for place in question.execution.memory.inputs.values()) or any(
         t.is_array(parameter.sort) for parameter in question.execution.inputs

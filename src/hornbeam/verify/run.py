@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from hornbeam.ir import program as ir
 from hornbeam.logic.limits import deep_recursion
-from hornbeam.verify.claims import Report, Settings, Trouble
+from hornbeam.verify import knowns
+from hornbeam.verify.claims import Narration, Report, Settings, Trouble
 from hornbeam.verify.file import FileVerifier, Findings
 from hornbeam.verify.open_loops import OpenLoop
 from hornbeam.verify.proofs_file import ProofsFile, ProofsFileError, Record
@@ -18,6 +19,10 @@ from hornbeam.verify.workers import run_all
 
 _JOBS_AT_LEAST = 400  # where there are that many functions, so that the processes finish together
 Proposals = list[tuple[str, str]]
+
+
+class Unreachable(Exception):
+    """The place where searches were to run."""
 
 
 class Source(NamedTuple):
@@ -37,7 +42,7 @@ class Job(NamedTuple):
 
 
 @dataclass
-class _Worker:
+class Worker:
     open_program: Callable[[Path], ir.Program]
     settings: Settings
     proofs: ProofsFile
@@ -67,9 +72,22 @@ class _Worker:
     @staticmethod
     def _verify(verifier: FileVerifier, key: str, proposals: Proposals | None, crashed: bool) -> Findings:
         try:
-            return verifier.give_up(key, "the solver crashed") if crashed else verifier.verify(key, proposals)
+            if crashed:
+                return verifier.give_up(key, "the process that was proving it died")
+            findings = verifier.verify(key, proposals)
+            return (
+                replace(findings, narration=_narration(verifier, key, findings))
+                if verifier.settings.narrates
+                else findings
+            )
         except (RecursionError, MemoryError):
             return verifier.give_up(key, "the function is too large")
+
+
+def _narration(verifier: FileVerifier, key: str, findings: Findings) -> Narration:
+    program, function = verifier.program, verifier.program.function(key)
+    rows = knowns.table(program, function, findings.claims, verifier.settings) if findings.claims else []
+    return Narration(program.lines, {function.line: {function.name: rows}} if rows else {})
 
 
 def prove_files(
@@ -81,8 +99,9 @@ def prove_files(
     processes: int = 1,
     progress: Callable[[int, int], None] | None = None,
     propose: Callable[[list[OpenLoop]], list[Proposals]] | None = None,
+    elsewhere: Callable[[Sequence[Job], Settings, ProofsFile], Iterable[list[Record]]] | None = None,
 ) -> Report:
-    """An owner in one of the `folders` that no longer exists lets go of its entries."""
+    """An owner in one of the `folders` that no longer exists lets go of its entries. `elsewhere` searches first."""
     report = Report()
     try:
         proofs = ProofsFile(proofs_path)
@@ -90,7 +109,7 @@ def prove_files(
         return Report(errors=[Trouble(str(proofs_path), 1, str(error))])
     size = max(sum(source.functions for source in sources) // _JOBS_AT_LEAST, 1)
     jobs = [Job(s, part, parts) for s in sources for parts in [s.functions // size or 1] for part in range(parts)]
-    worker = _Worker(open_program, settings._replace(proposing=propose is not None), proofs)
+    worker = Worker(open_program, settings._replace(proposing=propose is not None), proofs)
     found: dict[Source, dict[int, Findings]] = {source: {} for source in sources}
     unfinished = {source: source.functions // size or 1 for source in sources}
 
@@ -105,20 +124,28 @@ def prove_files(
                 progress(done, len(batch))
 
     try:
+        for done, records in enumerate(elsewhere(jobs, settings, proofs) if elsewhere else (), 1):
+            proofs.adopt(records)
+            if progress:
+                progress(done, len(jobs))
         run(jobs)
         if propose:
             run(_with_proposals(found, propose))
     except KeyboardInterrupt:
         report.interrupted = True
+    except Unreachable as error:
+        return Report(errors=[Trouble("--scheduler", 1, str(error))])
 
     asked: dict[str, set[Record]] = {}
     for source, functions in found.items():
-        records = asked.setdefault(proofs.owner(source.path, source.mode), set())
+        owned = asked.setdefault(proofs.owner(source.path, source.mode), set())
         for _, findings in sorted(functions.items()):
             report.claims += findings.claims
             report.differences += findings.differences
             report.searched += [findings.searched] if findings.searched else []
-            records |= findings.records
+            owned |= findings.records
+            if told := findings.narration:
+                report.narrations.setdefault(str(source.path), told).tables.update(told.tables)
     order = {str(source.path): number for number, source in enumerate(sources)}
     report.claims.sort(key=lambda claim: (order[claim.file], claim.line, claim.column))
     report.errors.sort()

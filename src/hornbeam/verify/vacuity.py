@@ -16,6 +16,7 @@ from hornbeam.logic import terms as t
 from hornbeam.logic.linear import is_nonlinear
 from hornbeam.logic.terms import Term
 from hornbeam.search import Budget, Exhausted
+from hornbeam.search.isolation import Crashed, solver
 from hornbeam.verify import cores
 from hornbeam.verify.answers import QUICK_EFFORT, Answers, key_of
 from hornbeam.verify.claims import UNDECIDED, Assumption
@@ -101,9 +102,10 @@ class Vacuity:
                 return bool(entry["answer"] == "reachable")
         if self.answers.settings.locked:
             return None
-        from hornbeam.search.smt import is_satisfiable
-
-        possible = is_satisfiable(formula, Budget(self.answers.settings.budget))
+        try:
+            possible: bool | None = solver.call("smt.is_satisfiable", formula, Budget(self.answers.settings.budget))
+        except Crashed:
+            return None
         if possible is not None:
             self.records.add(make_record(key, {"answer": "reachable" if possible else "unreachable"}))
         return possible

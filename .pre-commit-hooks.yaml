@@ -1,0 +1,8 @@
+- id: hornbeam
+  name: hornbeam
+  description: Prove asserts, indexes and divisions, and keep the proofs file up to date
+  language: python
+  # The whole project, since what one file rebinds or overrides bears on the others. Only what has changed is searched.
+  entry: hornbeam prove .
+  pass_filenames: false
+  files: (?i)\.(py|nika|ora)$

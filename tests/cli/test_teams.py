@@ -1,0 +1,84 @@
+"""The formats for CI, the baseline, and the hook."""
+
+import json
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from hornbeam.version import __version__
+
+SOURCE = """
+    def total(n: int) -> int:
+        assert n >= 0
+        count = t = 0
+        while count < n:
+            count, t = count + 1, t + 10
+        assert t == 10 * n
+        assert t % 100 != 30, "<script>alert(1)</script> {é}"
+        return t
+
+    def lookup(table: dict[str, int], xs: list[int]) -> int:
+        return xs[0] + table["a,b"]
+"""
+NAME = "my dir/a,b é.py"
+
+
+def test_sarif(write, cli, snapshot):
+    status, out, _ = cli("prove", write(NAME, SOURCE), write("bad.py", "def f(:"), "--format", "sarif")
+    assert status == 2 and json.loads(out.replace(__version__, "VERSION")) == snapshot
+
+
+def test_github(write, cli, snapshot):
+    assert cli("prove", write(NAME, SOURCE), "--format", "github") == snapshot
+
+
+def test_a_baseline_lets_only_new_findings_fail(write, cli):
+    path = write(NAME, SOURCE)
+    write("other.py", "def f(n: int):\n    n += 1\n    assert n")
+    assert cli("prove", ".", "--baseline", "missing")[0] == 2
+    assert [cli("prove", ".", *options)[0] for options in ([], ["--update-baseline"], ["--strict"])] == [1, 0, 0]
+    path.write_text("# moved down\n" + path.read_text("utf-8"), "utf-8")
+    assert cli("prove", path, "--update-baseline")[0] == 0
+    assert cli("prove", ".", "--strict")[:2] == (
+        0,
+        "6 claims: 1 proved, 3 refuted, 1 open, 1 precondition, 4 in the baseline\n",
+    )
+    path.write_text(path.read_text("utf-8") + "\n\ndef new(n: int):\n    n += 1\n    assert n > 0\n", "utf-8")
+    status, out, _ = cli("prove", ".")
+    assert status == 1 and re.findall("^error: .*", out, re.M) == ["error: `n > 0` can be false"]
+
+
+def test_a_baseline_does_not_open_the_gate_of_a_build(write, cli):
+    path = write("c.ora", "pub fn f(x: u8) -> u8 { return x + 1; }")
+    assert [cli("prove", path, "--update-baseline")[0], cli("build", path)[0]] == [0, 1]
+
+
+def test_the_hooks_command(write, cli):
+    hook = (Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text()
+    write(NAME, SOURCE)
+    assert cli(*shlex.split(re.search("entry: hornbeam (.*)", hook)[1]))[0] == 1
+
+
+def test_the_page_in_a_browser(write, cli):
+    if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("there is no Chromium")
+    from playwright.sync_api import sync_playwright
+
+    report = write("report.html", cli("prove", write(NAME, SOURCE), "--format", "html")[1]).resolve()
+    with sync_playwright() as playwright:
+        page, requests = playwright.chromium.launch(executable_path=browser).new_page(), []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(report.as_uri())
+        assert requests == [report.as_uri()] and page.locator("script").count() == 0
+        assert page.locator(".line > code").nth(6).inner_text().endswith('"<script>alert(1)</script> {é}"')
+        marks = [page.locator(f"mark.{verdict}").first for verdict in ("proved", "refuted", "open", "precondition")]
+        assert len({mark.evaluate("mark => getComputedStyle(mark).color") for mark in marks}) == 4
+        loop, invariant = (page.locator(f"#f0-4 {part}").bounding_box() for part in ("code", ".invariant"))
+        assert loop["y"] == invariant["y"] and "t == 10 * count" in page.inner_text("#f0-4")
+        assert page.locator("details.refuted tr").all_inner_texts()[-1].split() == ["4", "3", "30"]
+        assert not page.locator(".knowns table").first.is_visible()
+        page.click(".knowns summary")
+        assert "count1 == 0" in page.locator(".knowns table").first.inner_text()
