@@ -270,7 +270,9 @@ KERNEL = """
             out[at + 1] = byte
             at += 2
         return at + STEP
-    print(spread(b"abc"), {c.verdict for c in spread.checks}, *[f"hornbeam.{x}" in sys.modules for x in ("certify", "ir")])
+    result = spread(b"abc")
+    loaded = [f"hornbeam.{x}" in sys.modules for x in ("certify", "ir")]
+    print(result, {c.verdict for c in spread.checks}, *loaded)
 """
 
 

@@ -97,7 +97,7 @@ def test_rows_of_a_table_are_values(write, cli):
             for p in ps { print(f"{p.x}:{p.on} ") }
         }""",
     )
-    assert cli("run", "a.nika")[1] == "12:true 4:true 1:false 103:false 0:true 1:false 103:false "
+    assert cli("run", "--interpret", "a.nika")[1] == "12:true 4:true 1:false 103:false 0:true 1:false 103:false "
 
 
 @pytest.mark.parametrize(("turns", "left"), [(16, []), (17, ["v < 131072"])])

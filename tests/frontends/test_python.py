@@ -135,3 +135,18 @@ def test_a_branch_that_cannot_be_reached_may_assert_false(prove):
                 assert 0
     """)
     assert (claims["False"].verdict, claims["0"].counterexample.call) == ("proved", "g(12345)")
+
+
+def test_long_functions(prove):
+    branches = "".join(f"        if x % {n + 2} == 1:\n            t += {n % 3}\n" for n in range(200))
+    chain = "".join(f"    elif n == {n}:\n        y = {2 * n}\n" for n in range(1, 300))
+    steps = "".join(f"    n = (n + xs[{n % 10}]) % 10\n    assert n < {10 + n}\n" for n in range(100))
+    claims = prove(
+        f"def f(xs: list[int]):\n    t = 0\n    for x in xs:\n{branches}    assert t >= 0\n"
+        f"def g(n: int):\n    y = 0\n    if n == 0:\n        y = -1\n{chain}    assert y < 600\n    assert y < 598\n"
+        f"def h(xs: list[int], n: int):\n    assert len(xs) > 9\n{steps}    return xs[n]\n"
+    )
+    assert {text: claim.verdict for text, claim in claims.items() if claim.verdict != "proved"} == {
+        "y < 598": "refuted",
+        "len(xs) > 9": "precondition",
+    }

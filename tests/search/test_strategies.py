@@ -1,7 +1,9 @@
 """Each strategy on a loop that shows what it is for. Every answer is replayed on the original clauses."""
 
 import random
+from collections import Counter
 
+import horn_problems
 import pytest
 import z3
 
@@ -153,3 +155,16 @@ def test_random_problems_agree_with_z3():
         answers.append((status(problem, budget=1_000_000), str(solver.check())))
     assert not {("safe", "unsat"), ("unsafe", "sat")} & set(answers)
     assert min(answers.count(("safe", "sat")), answers.count(("unsafe", "unsat"))) > 20
+
+
+def test_generated_problems_agree_with_z3():
+    counts = Counter()
+    assert [message for seed in range(60) for message in horn_problems.disagreements(seed, counts)] == []
+    assert counts["safe", "safe"] > 5 and counts["unsafe", "unsafe"] > 5
+
+
+@pytest.mark.parametrize(("last", "status"), [(150, "safe"), (6, "unsafe")])
+def test_very_many_clauses_between_two_relations(last, status):
+    rules = [f"(assert (forall ((x Int)) (=> (and (p x) (= x {n})) (p (+ x 1)))))" for n in range(150)]
+    query = f"(assert (forall ((x Int)) (=> (and (p x) (> x {last})) false)))"
+    assert hornbeam.solve("\n".join(["(declare-fun p (Int) Bool) (assert (p 0))", *rules, query])).status == status

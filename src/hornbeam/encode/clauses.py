@@ -32,6 +32,7 @@ class Question:
         rich: bool,
         summaries: Callable[[str], Execution] | None = None,
         everything: bool = False,
+        coarse: bool = False,
     ) -> None:
         """With `everything`, all the facts on the way count, whatever the goal reads."""
         self.execution = execution
@@ -40,7 +41,9 @@ class Question:
         self.rich = rich
         self._summaries = summaries
         self._obligation = obligation
-        self.slice = Slice(execution, obligation.roots(everything), obligation.facts, obligation.origin, reach, rich)
+        self.slice = Slice(
+            execution, obligation.roots(everything), obligation.facts, obligation.origin, reach, rich, coarse
+        )
         self.problem = self._build(())
 
     def without(self, places: Container[ir.Place]) -> Problem:

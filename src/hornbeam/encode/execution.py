@@ -11,6 +11,7 @@ from hornbeam.encode.aliasing import Aliasing
 from hornbeam.encode.flow import Cut, Fact, Origin, State, join
 from hornbeam.encode.heap import ITEMS, Havoc, Head, Memory, Place, Start, Write
 from hornbeam.encode.operators import NotExpressible, Operators
+from hornbeam.encode.spans import Spans
 from hornbeam.encode.symbols import Symbols
 from hornbeam.ir import program as ir
 from hornbeam.ir.expressions import Field, display_name, load
@@ -57,6 +58,7 @@ class Execution:
         """Preconditions that nothing enforces, and what is owed, are assumed only when `trusting`."""
         self.function = function
         self.symbols = symbols = Symbols()
+        self.spans = Spans(symbols)
         self.aliasing = Aliasing(function.parameters, body)
         self.memory = Memory(symbols, self.aliasing)
         self.obligations: dict[ir.Site, Obligation] = {}

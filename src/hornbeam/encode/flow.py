@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -27,13 +28,14 @@ class Fact:
         self.site = site
         self.depth: int = before.depth + 1 if before else 0
 
-    def since(self, ancestor: Fact | None = None) -> list[Fact]:
-        facts = []
+    def latest(self, ancestor: Fact | None = None) -> Iterator[Fact]:
         fact: Fact | None = self
         while fact is not ancestor and fact is not None:
-            facts.append(fact)
+            yield fact
             fact = fact.before
-        return facts[::-1]
+
+    def since(self, ancestor: Fact | None = None) -> list[Fact]:
+        return list(self.latest(ancestor))[::-1]
 
 
 class Fork(NamedTuple):

@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 from enum import IntEnum
+from itertools import islice
 
 from hornbeam.encode.execution import Execution
 from hornbeam.encode.flow import Cut, Fact, Origin, State
 from hornbeam.encode.symbols import is_rich, variables_of
 from hornbeam.logic import terms as t
 from hornbeam.logic.terms import Term
+
+_NEAR, FAR = 16, 64  # facts
 
 
 class Reach(IntEnum):
@@ -35,8 +38,21 @@ class Slice:
     """The symbols, facts and loops that bear on some terms at one point. Leaving anything out is sound."""
 
     def __init__(
-        self, execution: Execution, roots: Iterable[Term], facts: Fact, origin: Origin, reach: Reach, rich: bool
+        self,
+        execution: Execution,
+        roots: Iterable[Term],
+        facts: Fact,
+        origin: Origin,
+        reach: Reach,
+        rich: bool,
+        coarse: bool = False,
     ) -> None:
+        """A `coarse` one sums up long runs of branches. If local, it has only the first and latest facts."""
+        self.coarse = coarse
+        self.is_coarsened = False
+        self._horizon = 0
+        if coarse and reach == Reach.LOCAL and facts.depth > FAR:
+            self._horizon, self.is_coarsened = next(islice(facts.latest(), _NEAR, None)).time, True
         self.execution = execution
         self.reach = reach
         self.rich = rich
@@ -53,7 +69,9 @@ class Slice:
         self._known: set[Fact] = set()
         self._pending: list[tuple[Term, Need]] = []
         self._points = [(facts, origin, 10**9)]
-        self._offer(facts)
+        self._offer(facts, self._horizon)
+        if self._horizon:
+            self._offer(execution.admitted)
         for root in roots:
             self._use(root, 10**9, Need.READ)
         self._close()
@@ -71,10 +89,10 @@ class Slice:
                 self.symbols[symbol] = need
                 self._pending.append((symbol, need))
 
-    def _offer(self, last: Fact) -> None:
+    def _offer(self, last: Fact, horizon: int = 0) -> None:
         """Let the facts on the way to a point in, as soon as they touch a symbol that matters."""
         fact: Fact | None = last
-        while fact and fact not in self._known:
+        while fact and fact not in self._known and fact.time >= horizon:
             self._known.add(fact)
             triggers = self._triggers(fact.formula)
             if not triggers or any(symbol in self.symbols for symbol in triggers):
@@ -91,7 +109,11 @@ class Slice:
         for symbol in found:
             definition = execution.symbols.definitions.get(symbol, execution.symbols.labels.get(symbol))
             parts = execution.calls[symbol].arguments if symbol in execution.calls else ()
-            if definition is not None and definition.op not in ("var", "load", "items", "whole"):
+            if (
+                definition is not None
+                and not self._is_far(symbol)
+                and definition.op not in ("var", "load", "items", "whole")
+            ):
                 parts = (definition,) if self.rich or not is_rich(definition) else ()
             new = [v for part in parts for v in variables_of(part) if v not in seen]
             seen.update(new)
@@ -135,10 +157,17 @@ class Slice:
             elif self.keeps(symbol):
                 self._enter(cut, symbol, need)
 
+    def _is_far(self, symbol: Term) -> bool:
+        return self.execution.admitted.time < self.execution.symbols.times[symbol] < self._horizon
+
     def about(self, symbol: Term) -> list[Term]:
         """Its definition and axioms."""
         symbols = self.execution.symbols
         definition = [t.eq(symbol, symbols.definitions[symbol])] if symbol in symbols.definitions else []
+        if self._is_far(symbol):
+            definition = []
+        if self.coarse and (summary := self.execution.spans.summary(symbol)) is not None:
+            definition, self.is_coarsened = [summary], True
         found = [formula for formula in (*definition, *symbols.axioms.get(symbol, ())) if self.keeps(formula)]
         need = self.symbols.get(symbol, Need.BESIDE)
         if self.reach == Reach.DIRECT and need < Need.READ and any(map(is_rich, found)):

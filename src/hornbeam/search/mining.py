@@ -60,6 +60,9 @@ class Mined:
         self.problem = problem
         self._spend = spend
         self.views = {atom: View(atom) for clause in problem.clauses for atom in clause.atoms}
+        self._rules: dict[Relation, list[Clause]] = {relation: [] for relation in problem.relations}
+        for clause in (clause for clause in problem.clauses if clause.head and clause.body):
+            self._rules[clause.body[0].relation].append(clause)
         self.branches = self.empty()
         """Conditions on which one turn differs from another."""
         self.guards = self.empty()
@@ -99,18 +102,14 @@ class Mined:
                 entry = [t.eq(p, arg) for p, arg in zip(relation.parameters, atom.args, strict=True) if p.sort == t.INT]
                 self.guards[relation] |= dict.fromkeys(view.restate_all(entry))
             else:
-                rivals = [c for c in self.problem.clauses if c.head and c.body and c.body[0].relation is relation]
-                plain = sum(map(is_self_loop, rivals)) < 2 and len(rivals) < 3
+                rivals = self._rules[relation]
+                plain = len(rivals) < 3 and sum(map(is_self_loop, rivals)) < 2
                 choices = [choice for choice in atoms if not plain or choice not in top]
                 self.branches[relation] |= dict.fromkeys(map(positive, view.restate_all(choices)))
 
     def _before_the_end(self, relation: Relation, failure: list[Term]) -> Iterator[Term]:
         """The goal without the loop's exit test, and with either side of that test in the other's place."""
-        rules = [
-            clause
-            for clause in self.problem.clauses
-            if clause.head and clause.body and clause.body[0].relation is relation
-        ]
+        rules = self._rules[relation]
         known = {x for c in rules for x in self.views[c.body[0]].restate_all(t.conjuncts(c.constraint))}
         exits = [part for part in failure if t.not_(part) in known and is_comparison(positive(part))]
         goal = t.not_(t.and_(*[part for part in failure if part not in known and part not in exits]))

@@ -20,6 +20,8 @@ from hornbeam.search.strategies import ORDER, Entry
 from hornbeam.search.task import PASS, Progress, Task
 from hornbeam.search.trace import Cycle, Lost, Trace, Use, flatten
 
+_HUGE = 20_000  # subterms
+
 
 class Exchange(Protocol):
     """The other processes of a race."""
@@ -89,6 +91,9 @@ class _Portfolio:
         self.lemmas = task.pool.lemmas
         if self.hints:
             task.pool.offer_all({(r, x): by for r in task.problem.relations for x, by in self.hints.get(r, {}).items()})
+        # In a huge problem every candidate is dear, so the likeliest go first, alone.
+        if task.features.size > _HUGE and any(entry.name == "guess" for entry in entries):
+            task.pool.offer(task.mined.goals, "guess")
         if result := self._if_safe():
             return result
         running: dict[Entry, Progress | None] = dict.fromkeys(entries)

@@ -114,9 +114,13 @@ class FunctionVerifier:
         obligation = self.questions.obligation(execution, site)
         condition = preconditions.carried_back(execution, obligation)
         for goal in (obligation.goal, t.not_(obligation.goal)) if condition is not None else ():
-            question = Question(execution, obligation._replace(goal=goal), Reach.LOCAL, True)
-            if proof := self._proof_if_any(question):
-                return None, proof
+            asked = obligation._replace(goal=goal)
+            for question in (
+                *Questions.coarse(execution, asked, Reach.LOCAL),
+                Question(execution, asked, Reach.LOCAL, True),
+            ):
+                if proof := self._proof_if_any(question):
+                    return None, proof
         return condition, None
 
     # From the proofs file

@@ -8,7 +8,7 @@ from functools import cached_property
 from hornbeam.encode.clauses import Question
 from hornbeam.encode.execution import Execution, Obligation
 from hornbeam.encode.linking import Linker
-from hornbeam.encode.slicing import Reach, Slice
+from hornbeam.encode.slicing import FAR, Reach, Slice
 from hornbeam.ir import program as ir
 from hornbeam.logic import terms as t
 
@@ -55,17 +55,30 @@ class Questions:
             yield from self._about(site, everything=True)
         yield from self._about(site, everything=False)
 
+    @staticmethod
+    def coarse(execution: Execution, obligation: Obligation, reach: Reach) -> Iterator[Question]:
+        """In a long function, a first question that does not pay for all that came before the claim."""
+        if reach < Reach.ALL and (
+            execution.spans.has_long_run or (reach == Reach.LOCAL and obligation.facts.depth > FAR)
+        ):
+            question = Question(execution, obligation, reach, False, coarse=True)
+            yield from [question] * question.slice.is_coarsened
+
+    def _is_wary(self, site: ir.Site) -> bool:
+        """A precondition that nothing enforces must not cost a guard its check."""
+        return site.kind == "guard" and any(isinstance(s, ir.Check) and s.is_trusted for s in ir.walk(self.body))
+
     def _about(self, site: ir.Site, everything: bool) -> Iterator[Question]:
         def ask(execution: Execution, reach: Reach, rich: bool) -> Question:
             return Question(execution, self.obligation(execution, site), reach, rich, self._summary, everything)
 
         def levels(execution: Execution, reach: Reach) -> Iterator[Question]:
+            yield from self.coarse(execution, self.obligation(execution, site), reach)
             yield (plain := ask(execution, reach, False))
             if plain.slice.simplified:
                 yield ask(execution, reach, True)
 
-        # A precondition that nothing enforces must not cost a guard its check.
-        is_wary = site.kind == "guard" and any(isinstance(s, ir.Check) and s.is_trusted for s in ir.walk(self.body))
+        is_wary = self._is_wary(site)
         execution = self.wary if is_wary else self.shallow
         for last in levels(execution, Reach.LOCAL):
             yield last

@@ -6,6 +6,7 @@ from hornbeam.logic.horn import Problem
 from hornbeam.search.simplify.cleanup import clean
 from hornbeam.search.simplify.inlining import inline
 from hornbeam.search.simplify.locations import split_locations
+from hornbeam.search.simplify.merging import merge
 from hornbeam.search.simplify.reduction import Reduction
 from hornbeam.search.smt import Context
 
@@ -17,4 +18,4 @@ def simplify(problem: Problem, context: Context, keep_relations: bool) -> list[R
         chain.append(inline(chain[-1].problem, context))
         if located := split_locations(chain[-1].problem, context):
             chain += [located, inline(located.problem, context)]
-    return chain
+    return chain + ([merged] if (merged := merge(chain[-1].problem)) else [])

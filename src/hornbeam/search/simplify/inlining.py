@@ -30,7 +30,9 @@ def inline(problem: Problem, context: Context) -> Reduction:
     can_project = Features(problem).linear_arithmetic
     removed: list[tuple[Relation, list[Clause], list[Clause]]] = []
     heads = loop_heads(graph.clauses)
-    pending = [relation for relation in problem.relations if relation in graph.definitions and relation not in heads]
+    pending = {
+        relation: None for relation in problem.relations if relation in graph.definitions and relation not in heads
+    }
     for slack in (-1, 0, _EXTRA_CLAUSES):
         for relation in list(pending):
             definitions, users = list(graph.definitions[relation]), list(graph.users[relation])
@@ -41,7 +43,7 @@ def inline(problem: Problem, context: Context) -> Reduction:
             if can_project or all(map(_is_forward, users)) or all(is_functional(d, spend) for d in definitions):
                 graph.eliminate(relation, spend)
                 removed.append((relation, definitions, users))
-                pending.remove(relation)
+                del pending[relation]
 
     def invariants_back(invariants: Interpretation) -> Interpretation:
         found = {
