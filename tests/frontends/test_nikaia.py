@@ -148,6 +148,8 @@ def test_run(cli, snapshot):
         ("if n { }", "2:4: expected bool, found i64"),
         ("f(1)", "2:1: in this call of `f`: no value for `big`"),
         ("break", "2:1: `break` is outside a loop"),
+        pytest.param("n" + ".a" * 6000, "2:1: this chain is longer than the limit of 5000", id="chain"),
+        pytest.param("(" * 6000, "2:1000: this nests deeper than the limit of 1000", id="nesting"),
         ("/* open", "2:1: this comment is never closed"),
     ],
 )

@@ -150,3 +150,8 @@ def test_long_functions(prove):
         "y < 598": "refuted",
         "len(xs) > 9": "precondition",
     }
+
+
+def test_a_number_past_the_limit_costs_its_function(prove):
+    claims = prove("def f(x: int):\n    x += 1\n    assert x < 0x" + "f" * 5000 + "\ndef g():\n    assert 1 < 2")
+    assert [claim.reason for claim in claims.values()] == ["it has a number longer than the limit of 4000 digits", ""]

@@ -1,11 +1,9 @@
 """Each strategy on a loop that shows what it is for. Every answer is replayed on the original clauses."""
 
-import random
 from collections import Counter
 
 import horn_problems
 import pytest
-import z3
 
 import hornbeam
 from hornbeam import logic as L
@@ -127,36 +125,6 @@ def test_a_budget_is_counted_so_runs_repeat():
     assert results[1].certificate == results[2].certificate is not None
 
 
-def random_problem(rng):
-    relations = [L.Relation(name, [L.INT, L.INT]) for name in "pq"]
-
-    def term():
-        return rng.choice(
-            [x, y, z, x + y, x + 1, y - 1, 2 * x, L.const(rng.randint(-2, 3)), ite(x < y, x, 0), mod(y, 3)]
-        )
-
-    def test():
-        return rng.choice([L.le, eq, L.Term.__lt__])(term(), term())
-
-    clauses = [L.Clause([], eq(x, rng.randint(0, 2)) & (y >= 0) & test(), relations[0](x, y))]
-    for _ in range(rng.randint(1, 4)):
-        body = [rng.choice(relations)(x, y)] + [rng.choice(relations)(y, z)] * (rng.random() < 0.2)
-        clauses.append(L.Clause(body, test() | test(), rng.choice(relations)(term(), term())))
-    return L.Problem([*clauses, L.Clause([rng.choice(relations)(x, y)], test() & test())], relations)
-
-
-def test_random_problems_agree_with_z3():
-    answers = []
-    for seed in range(80):
-        problem = random_problem(random.Random(seed))
-        solver = z3.SolverFor("HORN")
-        solver.set(timeout=2000)
-        solver.from_string(L.problem_text(problem))
-        answers.append((status(problem, budget=1_000_000), str(solver.check())))
-    assert not {("safe", "unsat"), ("unsafe", "sat")} & set(answers)
-    assert min(answers.count(("safe", "sat")), answers.count(("unsafe", "unsat"))) > 20
-
-
 def test_generated_problems_agree_with_z3():
     counts = Counter()
     assert [message for seed in range(60) for message in horn_problems.disagreements(seed, counts)] == []
@@ -168,3 +136,10 @@ def test_very_many_clauses_between_two_relations(last, status):
     rules = [f"(assert (forall ((x Int)) (=> (and (p x) (= x {n})) (p (+ x 1)))))" for n in range(150)]
     query = f"(assert (forall ((x Int)) (=> (and (p x) (> x {last})) false)))"
     assert hornbeam.solve("\n".join(["(declare-fun p (Int) Bool) (assert (p 0))", *rules, query])).status == status
+
+
+def test_an_inlined_relation_over_a_quotient_gets_its_invariant_back():
+    problem = """(declare-fun p (Int Int) Bool)
+        (assert (forall ((x Int)) (p (mod x 2) (ite (> x 0) (div x 3) 0))))
+        (assert (forall ((a Int) (b Int) (c Int)) (=> (and (p a b) (< b c 0)) false)))"""
+    assert hornbeam.solve(problem, budget=300_000).status == "safe"

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 from hornbeam.ir.program import Site, SourceError
 
 MAX_NESTING = 1000
+MAX_CHAIN = 5000
+"""Of operators, fields or `else if`, which nest in the tree though not to the eye."""
 _MAX_QUOTED = 200
 
 
@@ -32,6 +34,7 @@ class Node:
     parts: list[Node]
     start: int
     end: int
+    depth: int = 0
 
     def walk(self) -> Iterator[Node]:
         stack = [self]
@@ -103,7 +106,9 @@ class Cursor:
 
     def node(self, kind: str, start: int, value: Any = None, *parts: Node) -> Node:
         last = self.tokens[self.position - 1]
-        return Node(kind, value, list(parts), start, last.start + len(last.text))
+        if (depth := 1 + max((part.depth for part in parts), default=0)) > MAX_CHAIN:
+            raise self.error(f"this chain is longer than the limit of {MAX_CHAIN}", start)
+        return Node(kind, value, list(parts), start, last.start + len(last.text), depth)
 
     @contextmanager
     def nested(self) -> Iterator[None]:
@@ -112,3 +117,10 @@ class Cursor:
             raise self.error(f"this nests deeper than the limit of {MAX_NESTING}")
         yield
         self.depth -= 1
+
+    def chain(self, links: list[tuple[int, list[Node]]]) -> Node:
+        """An `if` and its `else if`s, each with where it starts and its parts."""
+        last: list[Node] = []
+        for start, parts in reversed(links):
+            last = [self.node("if", start, None, *parts, *last)]
+        return last[0]

@@ -20,6 +20,7 @@ _FOREIGN_SORTS = {"Real", "String", "BitVec", "FloatingPoint", "Float16", "Float
 _FOREIGN_OPERATORS = re.compile(
     r"(bv|str\.|re\.|fp|seq\.|int2|int\.|nat2).*|to_real|to_int|is_int|concat|\^|lambda|match"
 )
+_MAX_BITS = (10**MAX_DIGITS).bit_length()
 _NEGATIVE_NUMERAL = re.compile(rf"-[0-9]{{1,{MAX_DIGITS}}}")
 _RATIO = "Real"  # the sort of `(/ term numeral)`, which lives only until a comparison clears its denominator
 
@@ -205,7 +206,11 @@ class TermReader:
                 fewest, most, build = _OPERATORS[name]
                 if not fewest <= len(args) <= most:
                     raise SortError(f"expected {'' if fewest == most else 'at least '}{fewest} operands")
-                return build(args)
+                result = build(args)
+                factor = result.args[0] if result.op == "*" else result
+                if name == "*" and factor.op == "const" and factor.value.bit_length() > _MAX_BITS:
+                    raise self.error(node, f"this product is longer than the limit of {MAX_DIGITS} digits")
+                return result
         except SortError as error:
             raise self.error(node, f"in {name}: {error}") from None
         if name in ("true", "false") and not args:

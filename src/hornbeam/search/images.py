@@ -85,5 +85,23 @@ def image(context: Context, clause: Clause, invariants: Interpretation) -> Term:
         (settled if all(v in parameters for v in t.free_variables(part)) else rest).append(part)
     if not rest:
         return formula
-    with Solver(context, formula) as solver:
-        return t.and_(*settled, t.or_(*cubes(solver, t.and_(*rest), parameters)))
+    pure = _purified(t.and_(*rest))
+    with Solver(context, *settled, pure) as solver:
+        return t.and_(*settled, t.or_(*cubes(solver, pure, parameters)))
+
+
+def _purified(formula: Term) -> Term:
+    """With a variable for each quotient and choice. z3 projects one under those only by its value, point by point."""
+    done: dict[Term, Term] = {}
+    definitions: list[Term] = []
+    for part in t.subterms(formula, into_quantifiers=False):
+        done[part] = new = t.rebuild(part, map(done.__getitem__, part.args)) if part.op != "forall" else part
+        name = t.var(f"pure!{len(definitions)}")
+        if new.op == "ite" and new.sort == t.INT:
+            definitions.append(t.ite(new.args[0], t.eq(name, new.args[1]), t.eq(name, new.args[2])))
+            done[part] = name
+        elif new.op in ("div", "mod") and new.args[1].op == "const" and new.args[1].value:
+            rest = new.args[0] - new.args[1] * name
+            definitions.append((rest >= 0) & (rest < abs(new.args[1].value)))
+            done[part] = name if new.op == "div" else rest
+    return t.and_(done[formula], *definitions)

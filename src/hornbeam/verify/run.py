@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hornbeam.ir import program as ir
-from hornbeam.logic.limits import deep_recursion
+from hornbeam.logic.limits import MAX_DIGITS, deep_recursion
 from hornbeam.verify import knowns
 from hornbeam.verify.claims import Narration, Report, Settings, Trouble
 from hornbeam.verify.file import FileVerifier, Findings
@@ -82,6 +82,10 @@ class Worker:
             )
         except (RecursionError, MemoryError):
             return verifier.give_up(key, "the function is too large")
+        except ValueError as error:
+            if "int_max_str_digits" not in str(error):  # Python's own limit on writing a number has no class
+                raise
+            return verifier.give_up(key, f"it has a number longer than the limit of {MAX_DIGITS} digits")
 
 
 def _narration(verifier: FileVerifier, key: str, findings: Findings) -> Narration:

@@ -127,7 +127,10 @@ class Parser(Cursor):
         return Definition(name, owner, parameters, result, self.block(), start, throws)
 
     def type(self) -> Node:
-        start = self.next.start
+        with self.nested():
+            return self.type_from(self.next.start)
+
+    def type_from(self, start: int) -> Node:
         while self.accept("ref", "mut"):
             pass
         if self.accept("fn"):
@@ -167,7 +170,8 @@ class Parser(Cursor):
             if self.next.kind == "end":
                 raise self.error("this `{` is never closed", start)
             if not self.accept(";"):
-                statements.append(self.inside(self.statement))
+                with self.nested():
+                    statements.append(self.inside(self.statement))
                 if not self.next.starts_line and self.next.kind != "}" and self.tokens[self.position - 1].kind != "}":
                     self.expect(";", "the end of the statement")
         return self.node("block", start, None, *statements)
@@ -196,7 +200,8 @@ class Parser(Cursor):
     def pattern(self) -> Node:
         start, mutable = self.next.start, bool(self.accept("mut"))
         if self.accept("("):
-            parts = self.until(")", self.pattern)
+            with self.nested():
+                parts = self.until(")", self.pattern)
             for part in parts:
                 part.value = (part.value[0], True) if mutable and part.kind == "bind" else part.value
             return self.node("tuple", start, None, *parts)
@@ -349,8 +354,13 @@ class Parser(Cursor):
                     *self.until("]", self.expression),
                 )
             case "if":
-                parts = [self.inside(self.expression, head=True), self.block()]
-                return self.node("if", start, None, *parts, *([self.primary()] if self.accept("else") else []))
+                links = [(start, [self.inside(self.expression, head=True), self.block()])]
+                while self.accept("else"):
+                    if not (keyword := self.accept("if")):
+                        links[-1][1].append(self.primary())
+                        break
+                    links.append((keyword.start, [self.inside(self.expression, head=True), self.block()]))
+                return self.chain(links)
             case "match":
                 subject = self.inside(self.expression, head=True)
                 self.expect("{")

@@ -114,7 +114,7 @@ class Context(Builder):
         super().__init__()
         self.file = file
         self.frame = Frame(unit)
-        self.specifying = 0
+        self.specifying = self.resolving = 0
         self.inlined: list[Definition] = []
         self.is_executable = True
         """False once a quantifier has been met that no run could go through."""

@@ -14,7 +14,7 @@ from hornbeam.frontends.syntax import Node
 from hornbeam.ir import program as ir
 from hornbeam.logic import terms as t
 
-_MAX_LEAVES = 1000
+_MAX_LEAVES = _MAX_RESOLVING = 1000
 _FOREIGN = {"string": "a string value", "bytes": "a bytes value", "Result": "`Result`", "Resource": "a resource"}
 _REFINEMENTS = {"MinValue": 1, "MaxValue": 1, "InRange": 2, "NonZero": 0, "BasisPoints": 0, "Exact": 0, "Scaled": 1}
 
@@ -28,13 +28,18 @@ def meaning(lower: Context, name: str, use: Node) -> Type | Value | Variable | N
         raise Outside(use, node.value)
     known = lower.file.meanings
     if node not in known:
+        if lower.resolving >= _MAX_RESOLVING:
+            raise lower.error(use, f"this goes through more than the limit of {_MAX_RESOLVING} later declarations")
         known[node] = None
+        lower.resolving += 1
         try:
             with lower.within(Frame(unit)), lower.capture():
                 known[node] = _work_out(lower, node)
         except Outside as outside:
             del known[node]
             raise Outside(use, outside.what) from None
+        finally:
+            lower.resolving -= 1
     found = known[node]
     if found is None:
         raise lower.error(node, f"`{name}` is defined by itself")

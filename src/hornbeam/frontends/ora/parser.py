@@ -168,13 +168,8 @@ class Parser(Cursor):
             return self.node("labelled", start, label, self.block())
         if self.next.kind in ("switch", "match"):
             return self.switch()
-        if self.accept("if"):
-            parts = [self.head(), self.statement()]
-            if self.peek(self.next.kind == ";").kind == "else" and self.peek(1 + (self.next.kind == ";")).kind != "=>":
-                self.accept(";")
-                self.expect("else")
-                parts.append(self.statement())
-            return self.node("if", start, None, *parts)
+        if self.next.kind == "if":
+            return self.conditional()
         if self.accept("while"):
             condition, invariants = self.head(), self.invariants()
             return self.node("while", start, label, condition, self.block(), *invariants)
@@ -195,6 +190,17 @@ class Parser(Cursor):
                 self.expect(opener.kind.replace("(", ")"))
             return self.node("handle", start, name, body, self.block())
         return None
+
+    def conditional(self) -> Node:
+        links = []
+        while keyword := self.accept("if"):
+            links.append((keyword.start, [self.head(), self.statement()]))
+            ahead = self.next.kind == ";"
+            if self.peek(ahead).kind != "else" or self.peek(ahead + 1).kind == "=>":  # that one is a case
+                return self.chain(links)
+            self.position += ahead + 1
+        links[-1][1].append(self.statement())
+        return self.chain(links)
 
     def head(self) -> Node:
         """A condition, which ends at its parenthesis unless it plainly goes on."""
@@ -270,13 +276,11 @@ class Parser(Cursor):
 
     def expression(self, level: int = 0) -> Node:
         with self.nested():
-            start, left, outer = self.next.start, self.prefix(), self.depth
+            start, left = self.next.start, self.prefix()
             while _BINDING.get(sign := self.next.kind, -1) >= level:
                 self.position += 1
                 right = self.expression(_BINDING[sign] + (not sign.startswith("**")))
                 left = self.node("binary", start, sign, left, right)
-                self.depth += 1  # a chain is as deep as it is long
-            self.depth = outer
             return left
 
     def prefix(self) -> Node:
@@ -285,23 +289,20 @@ class Parser(Cursor):
         return self.postfix()
 
     def postfix(self) -> Node:
-        node, outer = self.primary(), self.depth
+        node = self.primary()
         while sign := self.accept("(", "[", ".", "catch"):
-            self.depth += 1
-            with self.nested():
-                if sign.kind == "(":
-                    node = self.node("call", node.start, None, node, *self.until(")", self.argument))
-                elif sign.kind == "[":
-                    index = self.range()
-                    self.expect("]")
-                    node = self.node("index", node.start, None, node, index)
-                elif sign.kind == "catch":
-                    node = self.skip("a `catch` expression")
-                elif self.accept("number"):
-                    node = self.node("outside", node.start, "a tuple")
-                else:
-                    node = self.node("field", node.start, self.expect("name", "a field").text, node)
-        self.depth = outer
+            if sign.kind == "(":
+                node = self.node("call", node.start, None, node, *self.until(")", self.argument))
+            elif sign.kind == "[":
+                index = self.range()
+                self.expect("]")
+                node = self.node("index", node.start, None, node, index)
+            elif sign.kind == "catch":
+                node = self.skip("a `catch` expression")
+            elif self.accept("number"):
+                node = self.node("outside", node.start, "a tuple")
+            else:
+                node = self.node("field", node.start, self.expect("name", "a field").text, node)
         return node
 
     def argument(self) -> Node:
