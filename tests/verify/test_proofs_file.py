@@ -24,8 +24,8 @@ def mix(n: int, action) -> None:
     h = action()
     assert n > len(h)
 """
-BRANCHES = "".join(f"        if xs[i] == {k}:\n            t += {k}\n" for k in range(1, 30))
-LARGE = f"def f(xs: list[int]) -> None:\n    t = 0\n    for i in range(len(xs)):\n{BRANCHES}    assert t >= 0\n"
+BRANCHES = "".join(f"        if i % 30 == {k}:\n            t += {k}\n            u += {k}\n" for k in range(1, 30))
+LARGE = f"def f(n: int) -> None:\n    t = u = 0\n    for i in range(n):\n{BRANCHES}    assert t == u\n"
 
 
 def many(count, first=0):
