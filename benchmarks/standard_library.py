@@ -2,16 +2,28 @@
 
 import json
 import re
-import resource
 import subprocess
 import sys
 import sysconfig
 import tempfile
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 LEFT_OUT = {"test", "tests", "idle_test", "site-packages"}
+
+
+def peak_mebibytes(process):
+    """Of the largest process, sampled: the solvers are children of the workers, which `getrusage` would miss."""
+    root, peak = psutil.Process(process.pid), 0
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, *(each.memory_info().rss for each in [root, *root.children(recursive=True)]))
+        time.sleep(0.2)
+    return peak >> 20
 
 
 def main():
@@ -21,9 +33,10 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "hornbeam", "prove", "--format", "json", "--proofs", f"{folder}/proofs"]
         start = time.perf_counter()
-        report = json.loads(subprocess.run([*command, *sys.argv[1:], *files], stdout=subprocess.PIPE).stdout)
+        with open(f"{folder}/report", "wb") as output:
+            peak = peak_mebibytes(subprocess.Popen([*command, *sys.argv[1:], *files], stdout=output))
         seconds = time.perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10
+        report = json.loads(Path(folder, "report").read_bytes())
     print(f"{len(files)} files, {lines} lines, {seconds:.0f} s, {lines / seconds:.0f} lines a second, peak {peak} MiB")
     for error in report["errors"]:
         print("error:", error)

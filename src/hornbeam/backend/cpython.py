@@ -110,7 +110,7 @@ class PythonModule(Module):
 
         flags = integer(_CONTIGUOUS_WITH_FORMAT | _WRITABLE * form.is_written, I32)
         self._require(code.binary("icmp eq", code.call(I32, "PyObject_GetBuffer", given, view, flags), 0))
-        unit, letter = _item_size(items), code.load("i8", member(_FORMAT, POINTER))
+        unit, letter = items.cell_bytes, code.load("i8", member(_FORMAT, POINTER))
         is_known = Value("i1", "false")
         for allowed in _LETTERS[items.cell.rstrip("0123456789")]:
             is_known = code.binary("or", is_known, code.binary("icmp eq", letter, ord(allowed)))
@@ -177,7 +177,7 @@ class PythonModule(Module):
                     self._object(form.parts[0], terms.read_item(items, field, index)),
                 )
             return made
-        length = code.binary("mul", code.binary("mul", sizes[0], sizes[1] if sizes[1:] else 1), _item_size(field))
+        length = code.binary("mul", code.binary("mul", sizes[0], sizes[1] if sizes[1:] else 1), field.cell_bytes)
         made = code.call(
             POINTER, f"Py{'Bytes' if form.kind == 'bytes' else 'ByteArray'}_FromStringAndSize", items, length
         )
@@ -185,7 +185,3 @@ class PythonModule(Module):
             return made
         arguments = self.string("NsLL"), made, self.string(field.cell), *(*sizes, integer(-1))[:2]
         return code.call(POINTER, "PyObject_CallFunction", self._helper("array"), *arguments, signature=_VARIADIC)
-
-
-def _item_size(field: Field) -> int:
-    return int(field.cell.lstrip("uintfloab") or 8) // 8

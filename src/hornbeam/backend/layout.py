@@ -88,8 +88,7 @@ class Layout:
     def cell_of(self, field: Field) -> str:
         if not field.cell:
             return self.type_of(field.name)
-        bits = field.cell.lstrip("uintfloab") or "8"
-        return {"32": "float", "64": DOUBLE}[bits] if "float" in field.cell else f"i{bits}"
+        return {4: "float", 8: DOUBLE}[field.cell_bytes] if "float" in field.cell else f"i{8 * field.cell_bytes}"
 
     @cached_property
     def _classes(self) -> dict[str, list[str]]:

@@ -45,6 +45,10 @@ class Field(NamedTuple):
     is_shared: bool = False
     """Whether the sequences of two objects can overlap in memory, at any offset."""
 
+    @property
+    def cell_bytes(self) -> int:
+        return int(self.cell.lstrip("uintfloab") or 8) // 8
+
     def overlaps(self, other: Field) -> bool:
         return self.name == other.name and (self.family == other.family or "?" in (self.family[:1], other.family[:1]))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -366,10 +366,12 @@ def callees(*bodies: Body) -> list[str]:
     return list(dict.fromkeys(statement.callee for statement in walk(*bodies) if isinstance(statement, Call)))
 
 
-def reachable(functions: Callable[[str], Function], *keys: str) -> dict[str, Function]:
+def reachable(
+    functions: Callable[[str], Function], *keys: str, among: Container[str] | None = None
+) -> dict[str, Function]:
     found: dict[str, Function] = {}
     for key in (pending := list(keys)):
-        if key not in found:
+        if key not in found and (among is None or key in among):
             found[key] = function = functions(key)
             pending += callees(function.requires, function.body)
     return found

@@ -56,22 +56,13 @@ class FileVerifier:
         self._unsettled: dict[str, Findings] = {}
         self._settled: dict[str, Findings] = {}
 
-    def _callees(self, key: str) -> list[str]:
-        function = self.program.function(key)
-        return [
-            s.callee
-            for s in ir.walk(function.requires, function.body)
-            if isinstance(s, ir.Call) and s.callee in self._own
-        ]
-
     def _is_helper(self, key: str) -> bool:
         """Private, and on no cycle of calls, so that its precondition does not depend on itself."""
         if key not in self._own or not self.program.function(key).private:
             return False
-        reached = list(dict.fromkeys(self._callees(key)))
-        for other in reached:
-            reached += [callee for callee in dict.fromkeys(self._callees(other)) if callee not in reached]
-        return key not in reached
+        function = self.program.function(key)
+        callees = ir.callees(function.requires, function.body)
+        return key not in ir.reachable(self.program.function, *callees, among=self._own)
 
     def _with_inferred(self, key: str) -> ir.Function:
         if key not in self._amended:

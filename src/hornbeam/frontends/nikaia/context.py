@@ -232,7 +232,7 @@ class Context(Builder):
         if source == target:
             return value
         if ty.UNKNOWN in (source, target):
-            return self.unknown(node, "a value of a type that is not modelled", target, [value], pure=True)
+            return self.unknown(node, "a value of this type", target, [value], pure=True)
         if source.is_integer and target.is_integer:
             self.inference.demand(source, target, how)
             self.inference.demand(target, source, "operand")
@@ -274,7 +274,7 @@ class Context(Builder):
             if alike or widens or (have.kind == want.kind == "list" and have.args == want.args):
                 return Value(value.term, target)
             if ty.UNKNOWN in (have, want):
-                return self.unknown(node, "a value of a type that is not modelled", target, [value])
+                return self.unknown(node, "a value of this type", target, [value])
         raise self.error(node, f"expected {target}, found {source}")
 
     def present(self, value: Value) -> Term:

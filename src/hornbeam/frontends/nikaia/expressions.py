@@ -447,6 +447,6 @@ def _matches(lower: Context, subject: Value, pattern: Node) -> Term:
         return t.and_(*[_operate(lower, pattern, sign, subject, end, None).term for sign, end in tests])
     if pattern.kind in ("call", "tuple"):
         for part in pattern.parts[pattern.kind == "call" :]:
-            _matches(lower, lower.unknown(part, "a pattern that is not modelled", handed=[subject], pure=True), part)
-        return lower.unknown(pattern, "a pattern that is not modelled", ty.BOOL, pure=True).term
+            _matches(lower, lower.unknown(part, "a pattern", handed=[subject], pure=True), part)
+        return lower.unknown(pattern, "a pattern", ty.BOOL, pure=True).term
     return _operate(lower, pattern, "==", subject, expression(lower, pattern), None).term

@@ -59,7 +59,7 @@ def expression(lower: Context, node: ast.expr) -> Value:
 
 def _unmodelled(lower: Context, node: ast.expr) -> Value:
     if isinstance(node, COMPREHENSIONS):
-        return lower.unknown("a comprehension that is not modelled", handed=[lower.closure(node, "a comprehension")])
+        return lower.unknown("a comprehension", handed=[lower.closure(node, "a comprehension")])
     values = lower.expressions([part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)])
     if isinstance(node, ast.JoinedStr | ast.FormattedValue):
         return lower.operation("formatting", values, ty.STR)

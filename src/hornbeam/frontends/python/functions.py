@@ -202,7 +202,7 @@ def _contracts(lower: Context, kind: str, values: dict[str, Value]) -> None:
         meanings = ["result"] if decorator == "deal.post" else names
         site = lower.site(test.body, kind)
         if len(names) != len(meanings) or not set(meanings) <= values.keys() or lower.parent:
-            lower.unknown("a contract that is not modelled", handed=values.values())
+            lower.unknown("a contract of this form", handed=values.values())
             lower.emit(ir.Check(lower.opaque(ty.BOOL).term, site, errors.ASSERTION, precondition=kind == "requires"))
             continue
         # The lambda sees its own parameters and the module, and none of the function's locals.

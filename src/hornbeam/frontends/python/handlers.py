@@ -124,7 +124,7 @@ def _matches(lower: Context, code: Term, caught: ast.expr | None) -> Term:
             lower.escape(lower.expression(part))
             may_match = t.TRUE
     with lower.when(may_match & ~known):
-        chosen = lower.unknown("an exception that is not modelled", ty.BOOL, (), PURE)
+        chosen = lower.unknown("the class of an exception", ty.BOOL, (), PURE)
     return known | (may_match & chosen.term)
 
 
