@@ -311,3 +311,17 @@ def test_generated_functions_agree_with_cpython(monkeypatch):
 def test_the_manuals_example_runs(write):
     manual = (Path(__file__).parents[2] / "docs/native.md").read_text()
     subprocess.run([sys.executable, write("example.py", manual.split("```python\n")[1].split("```")[0])], check=True)
+
+
+@hornbeam.native
+def deposit(balances: NDArray[np.int64], keys: bytes, amount: int) -> None:
+    for key in keys:
+        balances[key] += amount
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_update_that_overflows_leaves_the_element_as_it_was(sign):
+    balances = np.array([0, sign * (2**63 - 8)])
+    with pytest.raises(OverflowError):
+        deposit(balances, bytes([0, 1, 0, 1, 0, 0]), sign * 5)
+    assert balances.tolist() == [sign * 10, sign * (2**63 - 3)]

@@ -11,8 +11,9 @@ from hornbeam.backend import lifetimes
 from hornbeam.backend.code import BIT, I32, I64, I128, NULL, POINTER, Code, Value, integer
 from hornbeam.backend.layout import THROWN, Layout
 from hornbeam.backend.ranges import Known
-from hornbeam.backend.terms import Terms, alias_tag
+from hornbeam.backend.terms import Terms, alias_tag, cell_tag
 from hornbeam.backend.unrolling import unrolled
+from hornbeam.backend.updates import Update, with_updates
 from hornbeam.ir import program as ir
 from hornbeam.ir.erasing import erased
 from hornbeam.ir.expressions import Field
@@ -122,7 +123,7 @@ class FunctionWriter:
             code.end(f"ret {code.make(type_, f'insertvalue {type_} zeroinitializer, {result}, 1')}")
 
     def _run(self, body: ir.Body) -> None:
-        for statement in body:
+        for statement in with_updates(body):
             if not self.code.is_live:
                 return
             method: Callable[[Any], None] = getattr(self, "_" + type(statement).__name__.lower())
@@ -309,6 +310,24 @@ class FunctionWriter:
                 self._replace_items(owner, field, larger, room)
         terms.write_item(terms.items(owner, field), field, index, store.value)
         self.ranges.forget(heap=True)
+
+    def _update(self, update: Update) -> None:
+        code, terms, (check, total, store, amount) = self.code, self.terms, update
+        is_word = self.layout.cell_of(store.field) == I64 and store.field.cell in ("", "int64")
+        if not is_word or terms.width(amount) != I64 or self.ranges.decided(check.condition):
+            self._check(check)
+            self._assign(total)
+            return self._storeitem(store)
+        items, tag = terms.items(terms(store.reference, POINTER), store.field), cell_tag(store.field)
+        address, step = code.offset(items, terms(store.index, I64), I64), terms(amount, I64)
+        pair = code.call("{i64, i1}", "llvm.sadd.with.overflow.i64", code.load(I64, address, tag), step)
+        code.store(new := code.make(I64, f"extractvalue {pair}, 0"), address, tag)
+        with code.when(code.make(BIT, f"extractvalue {pair}, 1"), "overflow.failed"):
+            # Volatile, or LLVM would keep the old value in a register for this path.
+            code.store(code.binary("sub", code.make(I64, f"load volatile i64, {address}"), step), address, tag)
+            self._stop(check.error, check.site, check.condition)
+        terms.set(total.target, new)
+        return self.ranges.forget(heap=True)
 
     def _fill(self, fill: ir.Fill) -> None:
         code, terms, field = self.code, self.terms, fill.field

@@ -24,7 +24,7 @@ def alias_tag(name: str) -> str:
     return f", !tbaa !{{{kind}, {kind}, i64 0}}"
 
 
-def _cell_tag(field: Field) -> str:
+def cell_tag(field: Field) -> str:
     return alias_tag("[]" if field.cell else f"{field.name}[]")
 
 
@@ -65,7 +65,7 @@ class Terms:
 
     def read_item(self, items: Value, field: Field, index: Value) -> Value:
         code, cell = self.code, self.layout.cell_of(field)
-        value = code.load(cell, code.offset(items, index, cell), _cell_tag(field))
+        value = code.load(cell, code.offset(items, index, cell), cell_tag(field))
         if field.cell == "bool":  # another view of its memory may have left any byte there
             return code.binary("icmp ne", value, 0)
         if field.cell.startswith("u"):
@@ -78,7 +78,7 @@ class Terms:
             value = code.coerce(self(term, I64), cell)
         else:
             value = code.cast("fptrunc", self(term, DOUBLE), cell) if field.cell else self.for_slot(field.name, term)
-        code.store(value, code.offset(items, index, cell), _cell_tag(field))
+        code.store(value, code.offset(items, index, cell), cell_tag(field))
 
     def for_slot(self, slot: Slot, term: Term) -> Value:
         if bits_for(self.ranges(term)) > 64:
