@@ -1,5 +1,6 @@
 import json
 import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -127,6 +128,16 @@ def test_the_manual_names_every_option(cli, command):
     manual = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
     options = set(re.findall(r"--[a-z-]+", cli(*command.split(), "--help")[1])) - {"--help"}
     assert [option for option in options if option not in manual] == []
+
+
+@pytest.mark.parametrize("page", ["ora.md", "knowns.md"])
+def test_the_manuals_commands_show_real_output(cli, page):
+    shutil.copytree(ROOT / "examples", "examples")
+    shown = re.findall(r"```console\n\$ hornbeam (.*?)\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
+    assert shown
+    for command, output in shown:
+        status, printed, _ = cli(*shlex.split(command))
+        assert (status, printed.rstrip()) == (0, output.rstrip())
 
 
 def test_the_manuals_library_example_runs(capsys):

@@ -18,6 +18,7 @@ _TOKEN = re.compile(
       | (?P<sign>\.\.[<=]?|<<=?|>>=?|&&|\|\||\?\?|\?\.|::|->|=>|[-+*/%&|^=!<>]=?|[][(){}.,;:?@\#$~])""",
     re.VERBOSE | re.DOTALL,
 )
+_MAX_DIGITS = 400
 _NUMBER = re.compile(r"(0x[0-9a-fA-F]+|0b[01]+|0o[0-7]+)|([0-9]+)(?:([KMGTP])(i)?)?")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "0": "\0"}
 
@@ -81,7 +82,9 @@ def unescape(text: str) -> str:
 
 def number(source: str, token: Token) -> int:
     match = _NUMBER.fullmatch(token.text.replace("_", ""))
-    if not match or len(token.text) > 200:
+    if len(token.text) > _MAX_DIGITS:
+        raise error_at(source, token.start, f"this number is longer than the limit of {_MAX_DIGITS} digits")
+    if not match:
         raise error_at(source, token.start, f"`{token.text[:40]}` is not a number: there are no type suffixes")
     scale = (1024 if match[4] else 1000) ** ("KMGTP".index(match[3]) + 1) if match[3] else 1
     return int(match[1], 0) if match[1] else int(match[2]) * int(scale)
