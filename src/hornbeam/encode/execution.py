@@ -52,11 +52,14 @@ class Recalled(NamedTuple):
 
 
 class Execution:
+    operators_type = Operators
+    forgets_scans = True
+
     def __init__(
         self, function: ir.Function, body: ir.Body, functions: Callable[[str], ir.Function], trusting: bool = True
     ) -> None:
         """Preconditions that nothing enforces, and what is owed, are assumed only when `trusting`."""
-        self.function = function
+        self.function, self.body, self.functions, self.trusting = function, body, functions, trusting
         self.symbols = symbols = Symbols()
         self.spans = Spans(symbols)
         self.aliasing = Aliasing(function.parameters, body)
@@ -72,9 +75,7 @@ class Execution:
         """What a run cannot pass, and when."""
         self.call_results: set[str] = set()
         """The reasons of the unknowns that stand for calls, which deep linking could see into."""
-        self._functions = functions
-        self._trusting = trusting
-        self._operators = Operators(symbols)
+        self._operators = self.operators_type(symbols)
         self._exits: defaultdict[str, list[State]] = defaultdict(list)
         self._handlers: list[tuple[ir.Try, list[State]]] = []
         self._turning: list[tuple[Cut, State]] = []
@@ -200,7 +201,7 @@ class Execution:
         caught = bool(self._handlers) and check.error != ir.ABORT
         if check.site and not check.precondition:
             self._oblige(check.site, Obligation(condition, state.facts, state.origin, caught, self.symbols.now))
-        if not check.enforced and not (check.precondition and self._trusting):
+        if not check.enforced and not (check.precondition and self.trusting):
             return state
         self._throw(state, t.not_(condition) & caught, t.const(check.error))
         after = self._knowing(
@@ -217,7 +218,7 @@ class Execution:
         self.obligations[site] = obligation
 
     def _assume(self, assume: ir.Assume, state: State) -> State | None:
-        if assume.owed and not self._trusting:
+        if assume.owed and not self.trusting:
             return state
         self._know_order(assume.condition, state, assume.site)
         condition = self.term(assume.condition, state)
@@ -239,7 +240,7 @@ class Execution:
         condition = self.term(statement.condition, state)
         then = self._run(statement.then, self._knowing(state.copy(), condition, decision=True))
         before, otherwise = state.facts, self._knowing(state, t.not_(condition), decision=True)
-        if statement.is_bound and otherwise:
+        if statement.is_bound and otherwise and self._turning:
             self._turning[-1][0].bound = otherwise.facts.since(before)
         return self._join([then, self._run(statement.otherwise, otherwise)])
 
@@ -247,7 +248,8 @@ class Execution:
         facts, origin = state.facts, state.origin
         after = self._run(block.body, state)
         after = self._join([*self._exits.pop(block.label, ()), after])
-        if after and ir.is_scan(block) and not self._handlers:  # how it ended is of no use, and only clutters
+        # How a scan ended is of no use, and only clutters.
+        if after and self.forgets_scans and ir.is_scan(block) and not self._handlers:
             after.facts, after.origin = facts, origin
         return after
 
@@ -332,7 +334,7 @@ class Execution:
         self.call_results.update([reason] if unknown.is_call else [])
         self.blockers += [] if unknown.harmless or unknown.is_call else [(self.symbols.now, reason)]
         call = unknown.summary
-        callee = self._functions(call.callee) if call else None
+        callee = self.functions(call.callee) if call else None
         inputs = self.summary_of(call.arguments, callee.shapes, state) if call and callee else ()
         self.symbols.now += 1
         state.heap = Havoc(state.heap, self.symbols.now, unknown.writes, reason)

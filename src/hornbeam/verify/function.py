@@ -141,7 +141,8 @@ class FunctionVerifier:
             if entry.get("skeleton") == self._skeleton and (self.settings.locked or self._has_been_tried(entry)):
                 reason = self._why_open(site, last, entry.get("failing_path") is True)
                 return self._replay_suggestion(site, Decision(reason=reason, records=[record], last=last), entry)
-        return None
+        proof = next(filter(None, map(self.answers.replay, self.questions.further(site, last))), None)
+        return Decision(proof, records=[proof.record]) if proof else None
 
     def _has_been_tried(self, entry: dict[str, Any]) -> bool:
         try:
@@ -174,24 +175,37 @@ class FunctionVerifier:
     # By searching
 
     def _search(self, site: ir.Site, questions: Iterable[Question]) -> Decision:
-        values, failing_path = None, False
+        values, failing_path, went_further = None, False, False
         for last in questions:
             if last.problem.relations and last.slice.simplified and t.has_quantifier(last.goal):
                 continue  # without its arrays it cannot hold, and the search for why not would be long
             if last.problem.relations:  # a few runs are cheaper than any search
                 values = self._confirmed(site, [values] if values is not None else self.refuter.by_chance[site][:3])
-            if values is None:
+            proof = None
+            if values is None and last.problem.relations and "NIA" in naming.fragment(last.problem):
+                proof = self._ask_further(site, last, False)[0]  # cheaper than a search with products
+            if values is None and not proof:
                 is_bare = last.goal is t.FALSE and not last.problem.relations  # no later question will ask z3 of it
                 proof, values, failing_path = self._ask(site, last, is_bare)
-                if proof:
-                    return Decision(proof, records=[proof.record])
-        values = values if values is not None else self._confirmed(site, self.refuter.by_chance[site][:3])
-        if values is None and not last.problem.relations and not failing_path and last not in self._exhausted:
-            proof, values, failing_path = self._ask(site, last, True)
+            if values is None and last.loops and last in self._exhausted and not went_further:
+                (proof, values), went_further = self._ask_further(site, last, True), True
             if proof:
                 return Decision(proof, records=[proof.record])
+        values = values if values is not None else self._confirmed(site, self.refuter.by_chance[site][:3])
+        proof = None
+        if values is None and not last.problem.relations and not failing_path and last not in self._exhausted:
+            proof = self._ask_further(site, last, False)[0]
+            proof, values, failing_path = (proof, None, False) if proof else self._ask(site, last, True)
         if values is None and last.loops:
             values = self._confirmed(site, self.refuter.by_length[site])
+        if values is None and not proof and not went_further:
+            proof, values = self._ask_further(site, last, True)
+        if proof:
+            return Decision(proof, records=[proof.record])
+        return self._unproved(site, last, values, failing_path)
+
+    def _unproved(self, site: ir.Site, last: Question, values: list[Any] | None, failing_path: bool) -> Decision:
+        """Refuted if there are `values`, and otherwise open."""
         self.answers.searched = True
         entry: dict[str, Any]
         if values is not None:
@@ -215,6 +229,14 @@ class FunctionVerifier:
             entry |= self._suggest(site, decision, [])
         decision.records.append(make_record(self.answers.key(last), entry))
         return decision
+
+    def _ask_further(self, site: ir.Site, last: Question, decide: bool) -> tuple[Proof | None, list[Any] | None]:
+        if "bounded" in self.settings.strategies and not self._reads_unknown(last):
+            for question in self.questions.further(site, last):
+                proof, values, _ = self._ask(site, question, decide and not question.slice.simplified)
+                if proof or values is not None:
+                    return proof, values
+        return None, None
 
     def _counterexample(self, site: ir.Site, values: list[Any]) -> Counterexample | None:
         found = self.refuter.fails_at(site, values)

@@ -9,6 +9,7 @@ from hornbeam.encode.clauses import Question
 from hornbeam.encode.execution import Execution, Obligation
 from hornbeam.encode.linking import Linker
 from hornbeam.encode.slicing import FAR, Reach, Slice
+from hornbeam.encode.unrolled import Unrolled
 from hornbeam.ir import program as ir
 from hornbeam.logic import terms as t
 
@@ -54,6 +55,21 @@ class Questions:
         if self.obligation(self.shallow, site).goal is t.FALSE:  # it reads nothing, and all turns on the way there
             yield from self._about(site, everything=True)
         yield from self._about(site, everything=False)
+
+    def further(self, site: ir.Site, last: Question) -> Iterator[Question]:
+        """For a claim that the other questions, of which this was the last, leave open."""
+        labels = last.execution.symbols.labels
+        has_operators = any(labels.get(symbol, symbol).op == "apply" for symbol in last.slice.symbols)
+        if site.kind in self.function.kept_from_loops or not (has_operators or last.loops):
+            return
+        execution = Unrolled(last.execution, site)
+        if has_operators or execution.has_unrolled:
+            obligation = self.obligation(execution, site)
+            for rich in (False, True):
+                question = Question(execution, obligation, Reach.LOCAL, rich, everything=obligation.goal is t.FALSE)
+                yield question
+                if not question.slice.simplified:
+                    return
 
     @staticmethod
     def coarse(execution: Execution, obligation: Obligation, reach: Reach) -> Iterator[Question]:

@@ -45,3 +45,25 @@ def literals(n: int) -> int:
         case other:
             size = other
     return (4, 5, 6)[size] // size  # proved
+
+
+def flags(state: int, mask: int, n: int) -> None:
+    assert n >= 0
+    raised = state | mask
+    assert raised & mask == mask  # proved
+    assert state & ~mask & mask == 0  # proved
+    assert state ^ mask ^ mask == state  # proved
+    assert (state | 1 << n) >> n & 1 == 1  # proved
+    assert (state << 8 | mask & 255) >> 8 == state  # proved
+    assert (state ^ mask) & mask == mask  # refuted
+
+
+def counted(x: int) -> None:
+    total = seen = 0
+    for i in range(4):
+        for j in range(4):
+            total += i * j
+            seen ^= 1 << (4 * i + j)
+            assert seen > total  # proved
+    assert total == 36 and seen == 0xFFFF  # proved
+    assert total + seen != 0xFFFF + x  # refuted

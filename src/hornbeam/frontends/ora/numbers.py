@@ -105,7 +105,18 @@ def _shifted(lower: Context, node: Node, sign: str, wraps: bool, type_: Type, a:
         exact = apply(_OTHERS[sign], a, amount)
         return type_.wrapped(exact) if sign == "<<" else exact
 
-    return choice(b, [by(amount) for amount in range(type_.bits + 1)]) if a.op == "const" else by(b)
+    if a.op != "const":
+        return by(b)
+    table = choice(b, [by(amount) for amount in range(type_.bits + 1)])
+    if a is t.ONE and sign == "<<" and not wraps and not type_.low:
+        return _tabled(lower, apply("power", 2, b), inside, table)
+    return table
+
+
+def _tabled(lower: Context, power: Term, inside: Term, table: Term) -> Term:
+    """As an operation it can be related to other powers, and its table says what it is."""
+    lower.assume(t.implies(inside, t.eq(power, table)))
+    return power
 
 
 @cache
@@ -128,7 +139,8 @@ def _power(lower: Context, node: Node, wraps: bool, type_: Type, a: Term, b: Ter
     ways += [(a < 0) & (b < type_.bits) & t.eq(exact, type_.low)] if type_.low else []
     if a.op == "const" and a.value > 1:
         powers = [t.const(power) for n in range(type_.bits) if (power := a.value**n) <= type_.high]
-        ways, exact = [b < len(powers)], choice(b, powers)
+        ways = [b < len(powers)]
+        exact = _tabled(lower, exact, (b >= 0) & ways[0], choice(b, powers))
     elif b.op == "const" and b.value > 0:
         root = max(root for root, most in _roots(type_.high).items() if most >= b.value or root == 1)
         ways = [size <= root, *ways[-1:] * bool(type_.low)]
