@@ -89,6 +89,7 @@ def library_path(lower: Context, node: Node) -> str | None:
         return None
     declared = lower.frame.unit.find(node.value)
     root = node.value if declared is None else declared.value if declared.kind == "module" else ""
+    root = f"std.{root}" if declared is None and root in ("msg", "tx", "block") else root
     first, _, rest = ".".join([root, *reversed(names)]).partition(".")
     return _SYNONYMS.get(rest, rest) if first == "std" else None
 
@@ -252,14 +253,17 @@ def _binary(lower: Context, node: Node, want: Type | None) -> Value:
 
 
 def _builtin(lower: Context, node: Node) -> Value:
-    if node.value not in ("cast", "truncate", *_OVERFLOWING):
+    if node.value not in ("cast", "truncate", *_OVERFLOWING, *numbers.DIVISIONS):
         raise Outside(node, "a lock" if node.value in ("lock", "unlock") else f"`@{node.value}`")
     if len(node.parts) != 2:
         raise lower.error(node, f"`@{node.value}` takes 2 arguments")
     first, second = node.parts
-    if sign := _OVERFLOWING.get(node.value):
-        left = held_past(lower, expression(lower, first), second)
-        return numbers.with_overflow(lower, node, sign, left, expression(lower, second))
+    if node.value not in ("cast", "truncate"):
+        left, right = held_past(lower, expression(lower, first), second), expression(lower, second)
+        sign = _OVERFLOWING.get(node.value)
+        return (
+            numbers.with_overflow(lower, node, sign, left, right) if sign else numbers.divided(lower, node, left, right)
+        )
     target = declarations.type_of(lower, first)
     return numbers.cast(lower, node, target, expression(lower, second, None if target.is_scalar else target))
 

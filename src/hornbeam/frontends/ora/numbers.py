@@ -16,6 +16,7 @@ from hornbeam.logic.terms import Term
 
 RING = {"+": Term.__add__, "-": Term.__sub__, "*": Term.__mul__}
 ORDERINGS = {"<": Term.__lt__, "<=": Term.__le__, ">": Term.__gt__, ">=": Term.__ge__}
+DIVISIONS = ("divTrunc", "divFloor", "divCeil", "divExact")
 _BITS = {"&": "bit_and", "|": "bit_or", "^": "bit_xor"}
 _OTHERS = _BITS | {"/": "trunc_div", "%": "trunc_mod", "<<": "shift_left", ">>": "shift_right", "**": "power"}
 _MAX_LITERAL_BITS = 4096
@@ -84,6 +85,15 @@ def binary(lower: Context, node: Node, sign: str, left: Value, right: Value, wan
     if type_.low and sign == "/":
         lower.check(node, "overflow", ~(t.eq(a, type_.low) & t.eq(b, -1)))
     return scalar(type_, apply(_OTHERS[sign] if type_.low else "floor_div" if sign == "/" else "floor_mod", a, b))
+
+
+def divided(lower: Context, node: Node, left: Value, right: Value) -> Value:
+    """By one of `DIVISIONS`."""
+    truncated, a, b = binary(lower, node, "/", left, right, None), left.term, right.term
+    if node.value == "divExact":
+        lower.check(node, "assert", t.eq(apply("floor_mod", a, b), 0))
+    rounded = {"divFloor": apply("floor_div", a, b), "divCeil": -apply("floor_div", -a, b)}
+    return scalar(truncated.type, rounded.get(node.value, truncated.term))
 
 
 def _folded(lower: Context, node: Node, sign: str, a: Term, b: Term) -> Value:
