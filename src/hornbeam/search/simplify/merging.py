@@ -1,8 +1,9 @@
-"""Making one clause of the very many that lead between the same relations, since each clause costs a solver."""
+"""Making a few clauses of the very many that lead between the same relations, since each clause costs a solver."""
 
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from hornbeam.logic import terms as t
 from hornbeam.logic.evaluation import evaluate
@@ -21,8 +22,14 @@ def merge(problem: Problem) -> Reduction | None:
         groups[clause.target, *(atom.relation for atom in clause.body)].append(clause)
     if all(len(group) <= _MAX_ALIKE for group in groups.values()):
         return None
-    merged = [[_merged(group)] if len(group) > _MAX_ALIKE else map(Derived.same, group) for group in groups.values()]
-    return Reduction((derived for part in merged for derived in part), lambda same: same, problem)
+    return Reduction((derived for group in groups.values() for derived in _fewer(group)), lambda same: same, problem)
+
+
+def _fewer(group: list[Clause]) -> Iterable[Derived]:
+    if len(group) <= _MAX_ALIKE:
+        return map(Derived.same, group)
+    # Not all into one, since z3's time grows faster than the number of cases.
+    return (_merged(group[start : start + _MAX_ALIKE]) for start in range(0, len(group), _MAX_ALIKE))
 
 
 def _merged(group: list[Clause]) -> Derived:
