@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import linecache
 import sys
 import threading
@@ -107,7 +108,7 @@ class Native(Generic[Parameters, Result]):
     def exception(self, function: str, name: str) -> Any:
         """What a name means in one of the functions that this one reaches."""
         owner = next(other for other in cache.reached(self) if other.function.__name__ == function)
-        return ChainMap(dict(owner.names), owner.function.__builtins__)[name]  # type: ignore[attr-defined]
+        return ChainMap(dict(owner.names), vars(builtins))[name]
 
     def __reduce__(self) -> str:
         return self.function.__qualname__
