@@ -54,3 +54,34 @@ def table_of_bytes(data: bytes) -> None:
     for byte in data:
         counts[byte] += 1  # proved
     assert all(count >= 0 for count in counts)  # proved
+
+
+def ordered(n: int, weigh) -> int:
+    xs = [3, 1]
+    for i in range(n):
+        xs.append(i)
+    top = max(xs[2:], default=-1)
+    assert n > 0 or top == -1  # proved
+    assert top >= 0  # refuted
+    lightest = min(xs, key=weigh)
+    by_weight = sorted(xs, key=weigh)
+    xs.sort(reverse=True)
+    assert len(by_weight) == len(xs) >= 2  # proved
+    assert xs[0] <= xs[1]  # open
+    return lightest
+
+
+def key_that_clears(xs: list[int]) -> int:
+    assert len(xs) == 2
+    ys = sorted(xs, key=lambda x: xs.clear() or x)
+    first = ys[1]  # proved
+    return first + xs[0]  # open
+
+
+def half_sorted() -> None:
+    xs = [2, 1, 3]
+    try:
+        xs.sort(key={1: 1, 2: 2, 3: None}.get)
+    except TypeError:
+        assert len(xs) == 3  # proved
+        assert xs[0] == 2  # open

@@ -22,6 +22,8 @@ _RESULTS = {"int": ty.INT, "hash": ty.INT, "id": ty.INT, "ord": ty.INT, "str": t
             "int.from_bytes": ty.INT, "set": ty.UNKNOWN, "frozenset": ty.UNKNOWN, "dict": ty.UNKNOWN}  # fmt: skip
 _ON_NUMBERS = {"math.floor": ty.INT, "math.ceil": ty.INT, "abs": ty.INERT, "min": ty.INERT, "max": ty.INERT,
                "round": ty.INERT, "pow": ty.INERT}  # fmt: skip
+_READERS = {"min", "max", "sum", "sorted", "enumerate", "reversed", "iter", "collections.Counter", "collections.deque",
+            "itertools.accumulate", "math.prod", "random.choice", "statistics.mean", "statistics.median"}  # fmt: skip
 _LAZY = ("range", "enumerate", "zip", "reversed")
 _CLASSES = {"int": ("int", "bool"), "str": ("str", "char"), "list": ("list",), "bytes": ("bytes",)}
 
@@ -87,13 +89,41 @@ def on_values(lower: Context, node: ast.Call, name: str, args: list[Value], keyw
         args = [lower.present(arg) for arg in args]
     if not keywords and (result := _on_integers(lower, node, name, args) or _on_sequence(lower, node, name, args)):
         return result
+    if keywords and len(args) == 1 and (result := _with_keywords(lower, node, name, args[0], keywords)):
+        return result
     if name == "len" and len(operands) == 1 == len(args):
         result = lower.operation(f"the length of a {ty.describe(args[0].type)}", args, ty.INT)
         lower.assume(result.term >= 0)
         return result
     if name in _ON_NUMBERS and all(value.type.kind in (*ty.NUMBERS, "float", "inert") for value in operands):
         return lower.operation(reason, operands, _ON_NUMBERS[name])
+    if name in _READERS and len(args) == 1 and _is_flat(args[0]):
+        # It may call what else it is given, but only on the items, so the sequence itself does not escape.
+        return lower.unknown(reason, handed=keywords.values())
     return lower.operation(reason, operands, _RESULTS[name]) if name in _RESULTS else None
+
+
+def _is_flat(value: Value) -> bool:
+    return value.type.kind in ty.SEQUENCES and ty.is_immutable(value.type.element)
+
+
+def _with_keywords(
+    lower: Context, node: ast.Call, name: str, source: Value, keywords: dict[str, Value]
+) -> Value | None:
+    if not _is_flat(source):
+        return None
+    if name == "sorted" and (result := _on_sequence(lower, node, "list", [source])):
+        return result if methods.sort_by(lower, result, keywords) else None
+    if name in ("min", "max") and keywords.keys() == {"default"} and keywords["default"].type == ty.INT:
+        if source.type.element == ty.NEVER:
+            lower.premature()
+        if source.type.element.kind in ty.NUMBERS:
+            source, best = lower.held(source), lower.variable()
+            lower.assign(best, keywords["default"].term)
+            with lower.when(lower.length(source) > 0):
+                lower.assign(best, extreme(lower, source, name).term)
+            return Value(best, ty.INT)
+    return None
 
 
 def _on_integers(lower: Context, node: ast.Call, name: str, args: list[Value]) -> Value | None:

@@ -41,6 +41,8 @@ def call(
         and (result := _changing(lower, node, lower.held(receiver), name, args))
     ):
         return result
+    if kind == "list" and name == "sort" and not args and sort_by(lower, lower.held(receiver), keywords):
+        return ty.NONE_VALUE
     if not all(ty.is_inert(value.type) for value in (operands if kind not in ("str", "char", "bytes") else ())):
         return None
     receiver = lower.held(lower.as_sequence(receiver))
@@ -141,10 +143,28 @@ def _changing(lower: Context, node: ast.Call, sequence: Value, name: str, args: 
 
 def sort(lower: Context, sequence: Value) -> None:
     """The same length, and for integers ascending order. That the items are the same ones is not modelled."""
-    if sequence.type.element == ty.NEVER:
-        lower.premature()
-    result, size = lower.unknown("sorting", ty.variadic(sequence.type.element), (), PURE), lower.length(sequence)
-    lower.refill(sequence, size, lambda k: lower.raw_item(result, k))
+    size = _shuffle(lower, sequence, lower.length(sequence), [])
     if sequence.type.element.kind in ty.NUMBERS:
         k = lower.variable()
         lower.assume(every(k, 0, size - 1, lower.raw_item(sequence, k) <= lower.raw_item(sequence, k + 1)))
+
+
+def sort_by(lower: Context, sequence: Value, keywords: dict[str, Value]) -> bool:
+    """With `key` or `reverse`, only the length is known. Whatever a key does to the list, the sort undoes."""
+    is_modelled = keywords.keys() <= {"key", "reverse"} and ty.is_immutable(sequence.type.element)
+    if is_modelled:
+        _shuffle(lower, sequence, lower.hold(lower.length(sequence)), list(keywords.values()))
+    return is_modelled
+
+
+def _shuffle(lower: Context, sequence: Value, size: t.Term, options: list[Value]) -> t.Term:
+    element = sequence.type.element
+    if element == ty.NEVER:
+        lower.premature()
+    is_pure = all(ty.is_inert(option.type) for option in options)
+    if not is_pure or element.kind not in (*ty.NUMBERS, "str", "char"):  # a comparison may fail with the job half done
+        halfway = lower.opaque(ty.variadic(element))
+        lower.refill(sequence, size, lambda k: lower.raw_item(halfway, k))
+    items = lower.unknown("sorting", ty.variadic(element), options, PURE if is_pure else None)
+    lower.refill(sequence, size, lambda k: lower.raw_item(items, k))
+    return size
