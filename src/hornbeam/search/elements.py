@@ -17,6 +17,7 @@ from hornbeam.search.structure import is_self_loop
 from hornbeam.search.task import Task
 
 _MAX_PROPERTIES = 60
+ENOUGH_STATES = 20
 
 
 def _reads(*terms: Term) -> list[Term]:
@@ -55,7 +56,10 @@ class Elements:
         self._limits = mined.carry(self._limits, rounds=12, limit=12)
 
     def _decided(self, clause: Clause) -> Clause:
-        """The clause without the choices that the pool settles, such as whether an index counts from the end."""
+        """The clause without the choices that the pool settles, such as whether an index counts from the end.
+
+        For the choice of an index, it is enough that all the known states agree.
+        """
         choices = [part.args[0] for part in t.subterms(*clause.terms, into_quantifiers=False) if part.op == "ite"]
         settled = {}
         if choices:
@@ -63,6 +67,17 @@ class Elements:
                 for test in list(dict.fromkeys(map(positive, choices)))[:20]:
                     for value in (True, False):
                         if solver.check([t.eq(test, not value)], 10_000) is False:
+                            settled[test] = t.const(value)
+        parts = t.subterms(*clause.terms, into_quantifiers=False)
+        indexes = [part.args[1] for part in parts if part.op in ("select", "store") and part.args[1].op == "ite"]
+        for atom in clause.body[:1]:
+            for test in dict.fromkeys(positive(index.args[0]) for index in indexes):
+                if (
+                    len(self.task.samples[atom.relation]) >= ENOUGH_STATES
+                    and (own := View(atom).restate(test)) is not None
+                ):
+                    for value in (True, False):
+                        if test not in settled and consistent(self.task, atom.relation, [t.eq(own, value)]):
                             settled[test] = t.const(value)
         return clause.with_terms(normalize_all(t.substitute_all(clause.terms, settled)))
 
@@ -232,11 +247,10 @@ class Elements:
         cells = self.mined.carry(self._cells, rounds=2, limit=40)[relation]
         return consistent(self.task, relation, cells)
 
-    def scalar_bounds(self, relation: Relation) -> list[Term]:
-        names = [name for name in relation.parameters if name.sort == INT][:8]
-        bounds = [name >= low for name in names for low in (0, 1)]
-        bounds += [bound for a, b in product(names, names) if a is not b for bound in (a <= b, a < b)]
-        plain = [atom for atom in self.mined.atoms[relation] if not _reads(atom)]
-        return consistent(
-            self.task, relation, [*bounds, *(side for a in plain for side in (positive(a), ~positive(a)))]
-        )
+
+def scalar_bounds(task: Task, relation: Relation) -> list[Term]:
+    names = [name for name in relation.parameters if name.sort == INT][:8]
+    bounds = [name >= low for name in names for low in (0, 1)]
+    bounds += [bound for a, b in product(names, names) if a is not b for bound in (a <= b, a < b)]
+    plain = [atom for atom in task.mined.atoms[relation] if not _reads(atom)]
+    return consistent(task, relation, [*bounds, *(side for a in plain for side in (positive(a), ~positive(a)))])

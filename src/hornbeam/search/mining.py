@@ -74,6 +74,8 @@ class Mined:
         """Forms that a turn leaves as they are, on at least one of its branches."""
         self.counters = self.empty()
         """Names that a turn always raises by one."""
+        self.changing = self.empty()
+        """Names that some turn changes."""
         for clause in problem.clauses:
             self._mine(clause)
             if is_self_loop(clause):
@@ -125,6 +127,7 @@ class Mined:
         relation = turn.head.relation
         steps = {}
         for name, old, new in zip(relation.parameters, turn.body[0].args, turn.head.args, strict=True):
+            self.changing[relation] |= dict.fromkeys([name] * (new is not old))
             if name.sort == t.INT:
                 steps[name] = [constant_of(case - old) for case in (new.args[1:] if new.op == "ite" else [new])]
                 self.counters[relation] |= dict.fromkeys([name] if steps[name] == [1] else [])

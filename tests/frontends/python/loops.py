@@ -65,3 +65,25 @@ def triangle(n: int) -> None:
     for i in range(1, n + 1):
         total += i
     assert 2 * total == n * (n + 1)  # proved
+
+
+def root_by_bisection(n: int) -> int:
+    assert n >= 0
+    low, high = 0, n + 1
+    while high - low > 1:
+        middle = (low + high) // 2
+        if middle * middle <= n:
+            low = middle
+        else:
+            high = middle
+    assert low * low <= n < (low + 1) * (low + 1)  # proved
+    return low
+
+
+def shares(total: int, people: int) -> None:
+    assert total >= 0 and people > 0
+    each, extra = total // people, total % people  # proved
+    paid = 0
+    for i in range(people):
+        paid += each + 1 if i < extra else each
+    assert paid == total  # proved

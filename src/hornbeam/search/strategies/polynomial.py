@@ -24,6 +24,7 @@ from hornbeam.search.task import PASS, Progress, State, Task
 MAX_DEGREE = 7  # the sum of sixth powers
 _MAX_MONOMIALS = 130
 _BATCH = 4  # z3 is slow on several products at once
+_MAX_PHASES = 2
 _MAX_COEFFICIENT = 10**4
 
 
@@ -32,22 +33,28 @@ def run(task: Task) -> Progress:
     if not task.features.products:
         yield PASS  # few linear problems need this, so it waits a round
     for _ in range(3):
-        for degree in range(2, MAX_DEGREE + 1 if task.features.products else 3):
-            found = {relation: sorted(equalities(task, relation, degree), key=size) for relation in relations}
-            yield {relation: consistent(task, relation, found[relation], states=2000)[:8] for relation in relations}
-        yield {relation: list(_conserved(task, relation)) for relation in relations}
-        if task.features.products:
+        yield _fitted(task, 2)
+        if task.features.products:  # these are cheap, and higher degrees often fit the states only by chance
+            yield {r: consistent(task, r, _by_phase(task, r), states=2000)[:6] for r in relations}
+            yield _fitted(task, 3)
             inequalities = {relation: _inequalities(task, relation) for relation in relations}
             for start in range(0, max(map(len, inequalities.values()), default=0), _BATCH):
                 yield {relation: inequalities[relation][start : start + _BATCH] for relation in relations}
+            yield from (_fitted(task, degree) for degree in range(4, MAX_DEGREE + 1))
+        yield {relation: list(_conserved(task, relation)) for relation in relations}
         yield PASS  # the runs will have reached more states by the next round
 
 
-def equalities(task: Task, relation: Relation, degree: int) -> Iterator[Term]:
-    """Those of at most this degree that the known states meet."""
+def _fitted(task: Task, degree: int) -> dict[Relation, list[Term]]:
+    found = {relation: sorted(equalities(task, relation, degree), key=size) for relation in task.problem.relations}
+    return {relation: consistent(task, relation, found[relation], states=2000)[:8] for relation in found}
+
+
+def equalities(task: Task, relation: Relation, degree: int, where: Term = t.TRUE) -> Iterator[Term]:
+    """Those of at most this degree that the known states meet, `where` that holds."""
     names = [parameter for parameter in relation.parameters if parameter.sort == INT]
-    states = list(dict.fromkeys(zip(*columns(task, relation, names, 4 * _MAX_MONOMIALS), strict=True)))
-    states = [state for state in states if max(map(abs, state)) < 2**64]
+    table = dict.fromkeys(zip(*columns(task, relation, [where, *names], 4 * _MAX_MONOMIALS), strict=True))
+    states = [row[1:] for row in table if names and row[0] and max(map(abs, row)) < 2**64]
     if not states:
         return
     hull = Equalities(names, states[0])
@@ -112,16 +119,41 @@ def _null_space(task: Task, names: Sequence[Term], monomials: list[Monomial], ro
                 yield t.add(*[reduce(t.mul, [names[n] for n in m], t.const(w // common)) for m, w in weights.items()])
 
 
+def _by_phase(task: Task, relation: Relation) -> Iterator[Term]:
+    """Quadratic equalities that hold on one side of a branch, and up to the turn that crosses it."""
+    tests = [test for test in task.mined.branches[relation] if not any(map(is_nonlinear, t.subterms(test)))]
+    tests = [test for test in tests if _is_telling(task, relation, test)]
+    for gap in [gap for test in tests if test.op == "<=" for gap in upper_bounds(test)][:_MAX_PHASES]:
+        for side in (gap <= 0, gap >= 0, gap <= 1, gap >= 1):
+            found = sorted(equalities(task, relation, 2, side), key=size)[:3]
+            yield from (t.implies(side, equality) for equality in found if not consistent(task, relation, [equality]))
+
+
+def _is_telling(task: Task, relation: Relation, atom: Term) -> bool:
+    """Whether it is plain arithmetic on something that the loop changes."""
+    changing = task.mined.changing[relation]
+    is_plain = not any(part.op in ("ite", "select") for part in t.subterms(atom))
+    return is_plain and not (changing and changing.keys().isdisjoint(t.free_variables(atom)))
+
+
+def _is_only_a_sign(gap: Term) -> bool:
+    """Whether it only compares a product with its own factors."""
+    inside = t.free_variables(*filter(is_nonlinear, linear(gap)))
+    return t.free_variables(gap).keys() <= inside.keys()
+
+
 def _inequalities(task: Task, relation: Relation) -> list[Term]:
     """The clauses' own nonlinear comparisons, with a counter in place of its bound, or moved by one turn."""
     names = [parameter for parameter in relation.parameters if parameter.sort == INT][:8]
     atoms = [atom for atom in task.mined.atoms[relation] if any(map(is_nonlinear, t.subterms(atom)))]
-    gaps = [gap for atom in atoms for gap in upper_bounds(positive(atom))[:1]][:6]
+    atoms = [atom for atom in atoms if _is_telling(task, relation, atom)]
+    gaps = sorted((gap for atom in atoms for gap in upper_bounds(positive(atom))[:1]), key=_is_only_a_sign)[:6]
     forms = [
         *gaps,
         *(gap for goal in task.mined.goals[relation] for part in t.conjuncts(goal) for gap in upper_bounds(part)),
     ]
     for gap in gaps:
+        forms += [gap + sign * name for name in names if name in task.mined.changing[relation] for sign in (1, -1)]
         inside = [name for name in names if name in t.free_variables(gap)]
         forms += [
             t.substitute(gap, {old: new}) for old in inside for name in names for new in (name, name - 1, name + 1)

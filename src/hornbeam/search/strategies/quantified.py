@@ -9,7 +9,8 @@ from hornbeam.logic.horn import Relation
 from hornbeam.logic.linear import normalize
 from hornbeam.logic.terms import Term
 from hornbeam.search.compiled import compiled
-from hornbeam.search.elements import Elements
+from hornbeam.search.elements import ENOUGH_STATES, Elements, scalar_bounds
+from hornbeam.search.fitting import consistent
 from hornbeam.search.mining import INDEX
 from hornbeam.search.task import PASS, Progress, Task
 
@@ -21,8 +22,9 @@ _WINDOW = 14
 def run(task: Task) -> Progress:
     if not task.features.arrays:
         return
-    elements = Elements(task)
     relations = task.problem.relations
+    yield {r: scalar_bounds(task, r) for r in relations}  # first, since they settle which elements a clause reads
+    elements = Elements(task)
     yield {r: [*_array_equations(r), *elements.given[r], *elements.single_cells(r)] for r in relations}
     for attempt, wide in enumerate((False, True, True)):
         if attempt == 2:
@@ -32,7 +34,7 @@ def run(task: Task) -> Progress:
         yield None
         found = {r: _ranged(task, r, list(properties[r]), elements.ranges(r, wide), wide) for r in relations}
         # Bounds on the names and facts about the elements often hold only together.
-        yield {r: [*elements.scalar_bounds(r), *elements.single_cells(r), *found[r]] for r in relations}
+        yield {r: [*scalar_bounds(task, r), *elements.single_cells(r), *found[r]] for r in relations}
 
 
 def _array_equations(relation: Relation) -> list[Term]:
@@ -56,6 +58,9 @@ def _ranged(
                 failing[n] |= (not true) << (number * _WINDOW + bit)
         for end, at in zip(ends, positions(*state), strict=True):
             onwards[end] |= (2**_WINDOW - 2 ** min(max(at + 1, 0), _WINDOW)) << (number * _WINDOW)
+    if len(samples) >= ENOUGH_STATES and not wide:
+        empty = consistent(task, relation, [low >= high for low, high in ranges])
+        ranges = [(low, high) for low, high in ranges if normalize(low >= high) not in empty]
     spans = [(onwards[low] & ~onwards[high], low, high) for low, high in ranges]
     if wide and len(samples) > 8:
         spans = sorted(
