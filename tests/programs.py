@@ -87,6 +87,7 @@ class Writer:
             "(maybe or {atom})", "({test})", "len({list})", "max({seq})", "depth({atom})", "ord(s[{atom}])", "len(s)",
             "divmod({atom}, {atom})[1]", "({atom}, {atom}, 7)[{atom}]", "_at({seq}, {atom})", "{seq}.count({atom})",
             "(d := {int})", "len(s[{atom}:{atom}])", "{call}", "sum(v for v in {seq} if v > {atom})",
+            "min({seq}, default={int})", "max({seq}, key=lambda v: {seq}[v])",
         )  # fmt: skip
 
     def call(self):
@@ -97,7 +98,8 @@ class Writer:
             "{seq}", "{seq}[:]", "{seq}[{atom}:]", "{seq}[:{atom}]", "{seq}[{atom}:{atom}]", "{seq}[::-1]", "{seq}[1::2]",
             "[{atom}] * ({atom} % 4)", "({seq} + {seq})", "[{int}, {atom}]", "[v + 1 for v in {seq}]", "list({seq})",
             "[v for v in {seq} if v > {atom}]", "grid[{atom}]", "sorted({seq})", "list(range({atom} % 5))", "({seq} * 2)",
-            "({seq} if {test} else {seq})", "({seq} or {seq})",
+            "({seq} if {test} else {seq})", "({seq} or {seq})", "sorted({seq}, reverse={test})",
+            "sorted({seq}, key=lambda v: {seq}.pop())",
         )  # fmt: skip
 
     def test(self):
@@ -119,6 +121,7 @@ class Writer:
             "{seq}.clear()", "{seq}.reverse()", "{seq}.sort()", "maybe = {int}", "maybe = None", "xs, zs = zs, xs",
             "{seq}[{atom}:{atom}] = {list}", "box = Box({atom}, {list})", "{seq}.extend({list})", "s = s + 'a'", "touch()",
             "{seq}[{atom}], {seq}[{atom}] = {int}, {int}", "print({atom}, end='')", "(lambda: zs.append(1))()",
+            "{seq}.sort(reverse={test})", "{seq}.sort(key=lambda v: 6 // v)",
         )  # fmt: skip
 
     def block(self, depth, in_loop):

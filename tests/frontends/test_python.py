@@ -152,6 +152,14 @@ def test_long_functions(prove):
     }
 
 
+def test_many_choices_between_two_lists(prove):
+    swaps = "".join(f"    if n > {k}:\n        xs, ys = ys, xs\n" for k in range(60))
+    claims = prove(
+        f"def f(xs: list[int], ys: list[int], n: int):\n    assert len(xs) == len(ys) == 2\n{swaps}    xs[1] = ys[2]\n"
+    )
+    assert (claims["xs[1]"].verdict, claims["ys[2]"].verdict) == ("proved", "refuted")
+
+
 def test_a_number_past_the_limit_costs_its_function(prove):
     claims = prove("def f(x: int):\n    x += 1\n    assert x < 0x" + "f" * 5000 + "\ndef g():\n    assert 1 < 2")
     assert [claim.reason for claim in claims.values()] == ["it has a number longer than the limit of 4000 digits", ""]

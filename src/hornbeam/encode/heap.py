@@ -92,8 +92,10 @@ class Memory:
         reference = place.reference
         choice = self.symbols.definitions.get(reference, reference) if reference is not None else None
         if choice is not None and choice.op == "ite":
-            values = [self.read(heap, place._replace(reference=branch)) for branch in choice.args[1:]]
-            return self._name(t.ite(choice.args[0], *values), heap.time)
+            if (key := (heap, place.field, reference)) not in self._read:  # choices share their branches
+                values = [self.read(heap, place._replace(reference=branch)) for branch in choice.args[1:]]
+                self._read[key] = self._name(t.ite(choice.args[0], *values), heap.time)
+            return self._read[key]
         passed = []
         while (key := (heap, place.field, reference)) not in self._read:
             passed.append(key)
