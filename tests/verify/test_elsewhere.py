@@ -59,14 +59,17 @@ def test_a_scheduler_that_cannot_be_reached(project, cli):
     assert status == 2 and "cannot reach the scheduler at nonsense://" in err
 
 
-def test_a_solver_that_crashes_costs_one_claim(write, shell):
+@pytest.mark.parametrize("fault", ["os.abort()", "time.sleep(600)"])
+def test_a_solver_that_crashes_or_stalls_costs_one_claim(write, shell, fault):
     write(
         "site/sitecustomize.py",
-        """
-        import os, sys
+        f"""
+        import os, sys, threading, time
+        timer = threading.Timer
+        threading.Timer = lambda seconds, action: timer(seconds / 12, action)
         if sys.argv[0] == "-c":
             sys.setprofile(lambda frame, *_: frame.f_code.co_name == "search" and "777" in repr(
-                [clause.terms for clause in getattr(frame.f_locals.get("problem"), "clauses", ())]) and os.abort())
+                [clause.terms for clause in getattr(frame.f_locals.get("problem"), "clauses", ())]) and {fault})
         """,
     )
     path = write(
@@ -83,4 +86,4 @@ def test_a_solver_that_crashes_costs_one_claim(write, shell):
         "proved",
         "proved",
     ]
-    assert claims[2]["reason"] == "the solver crashed, or ran out of memory"
+    assert claims[2]["reason"] == "the solver crashed, stalled or ran out of memory"

@@ -55,6 +55,11 @@ class Question:
         """The assumptions and checks that it draws on, one for each place."""
         return sorted({fact.site.place: fact.site for fact in self.slice.facts if fact.site}.values())
 
+    @property
+    def blockers(self) -> list[str]:
+        """The unknowns before the claim that no run can get past."""
+        return [reason for time, reason in self.execution.blockers if time <= self.time]
+
     def _build(self, left_out: Container[ir.Place]) -> Problem:
         self.loops: dict[Relation, tuple[Execution, Cut, list[Term]]] = {}
         """Each loop's relation, with the symbols that are its arguments."""

@@ -13,6 +13,10 @@ from contextlib import suppress
 from importlib import import_module
 from typing import IO, Any
 
+from hornbeam.search.budget import Budget
+
+_GRACE_SECONDS = 60
+_SLOWEST = 10  # times as long as a budget should take
 _START = "import sys; sys.path[:] = sys.argv[1:]; from hornbeam.search.isolation import serve; serve()"
 
 
@@ -56,10 +60,14 @@ class _Solver:
 
     def call(self, name: str, *arguments: Any, **callbacks: Callable[[Any], Any]) -> Any:
         """`name` is `module.function` in this package. It may call back, through its keyword arguments."""
+        units = sum(argument.limit for argument in arguments if isinstance(argument, Budget))
         with self._lock:
             process, is_answered = self.start(), False
             assert process.stdout
+            # z3 does not count all its work, so the clock is the last resort.
+            watch = threading.Timer(min(_GRACE_SECONDS + _SLOWEST * units / 1e6, threading.TIMEOUT_MAX), process.kill)
             try:
+                watch.start()
                 _send(process.stdin, name, arguments, list(callbacks))
                 while (message := pickle.load(process.stdout))[0]:
                     _send(process.stdin, callbacks[message[0]](message[1]))
@@ -67,6 +75,7 @@ class _Solver:
             except (EOFError, OSError, pickle.UnpicklingError):
                 raise Crashed from None
             finally:
+                watch.cancel()
                 if not is_answered:
                     self.stop()
         if isinstance(message[1], Exception):

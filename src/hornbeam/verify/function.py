@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
-from itertools import islice, tee
+from itertools import chain, islice, tee
 from typing import Any
 
 from hornbeam import kernel
@@ -84,7 +84,7 @@ class FunctionVerifier:
         try:
             return self._search(site, unknown)
         except Crashed:  # it is not recorded, so the next run tries again
-            return Decision(reason="the solver crashed, or ran out of memory")
+            return Decision(reason="the solver crashed, stalled or ran out of memory")
 
     def _distinct(self, questions: Iterable[Question]) -> Iterator[Question]:
         seen = set()
@@ -141,7 +141,8 @@ class FunctionVerifier:
             if entry.get("skeleton") == self._skeleton and (self.settings.locked or self._has_been_tried(entry)):
                 reason = self._why_open(site, last, entry.get("failing_path") is True)
                 return self._replay_suggestion(site, Decision(reason=reason, records=[record], last=last), entry)
-        proof = next(filter(None, map(self.answers.replay, self.questions.further(site, last))), None)
+        later = chain(self.questions.further(site, last), self.questions.whole_path(site))
+        proof = next(filter(None, map(self.answers.replay, later)), None)
         return Decision(proof, records=[proof.record]) if proof else None
 
     def _has_been_tried(self, entry: dict[str, Any]) -> bool:
@@ -200,6 +201,8 @@ class FunctionVerifier:
             values = self._confirmed(site, self.refuter.by_length[site])
         if values is None and not proof and not went_further:
             proof, values = self._ask_further(site, last, True)
+        if values is None and not proof and failing_path:
+            proof, values = self._ask_about_whole_path(site, last)
         if proof:
             return Decision(proof, records=[proof.record])
         return self._unproved(site, last, values, failing_path)
@@ -236,6 +239,16 @@ class FunctionVerifier:
                 proof, values, _ = self._ask(site, question, decide and not question.slice.simplified)
                 if proof or values is not None:
                     return proof, values
+        return None, None
+
+    def _ask_about_whole_path(self, site: ir.Site, last: Question) -> tuple[Proof | None, list[Any] | None]:
+        """The inputs that break the claim may not have got to it, for want of something that it does not read."""
+        if self.function.spell_call and not last.blockers:
+            for question in self.questions.whole_path(site):
+                if question.reach >= last.reach and self.answers.key(question) != self.answers.key(last):
+                    proof, values, has_failing_path = self._ask(site, question, True)
+                    if values is not None or not has_failing_path:
+                        return proof, values
         return None, None
 
     def _counterexample(self, site: ir.Site, values: list[Any]) -> Counterexample | None:

@@ -86,11 +86,10 @@ def why_open(program: ir.Program, question: Question, has_failing_path: bool) ->
     if unknowns and (has_failing_path or not cut_down.cuts):
         return f"it depends on {unknowns[0]}, which is not modelled"
     if has_failing_path:
-        blockers = [reason for time, reason in execution.blockers if time <= question.time]
         if execution.function.spell_call is None:
             return "it may fail, but the function cannot be called by name to show that"
-        if blockers:
-            return f"it may fail, but no run could show that past {blockers[0]}"
+        if question.blockers:
+            return f"it may fail, but no run could show that past {question.blockers[0]}"
         return "it may fail as far as the model can tell, but no failing call was found"
     for cut, state in reversed(cut_down.cuts.items()):
         names = dict.fromkeys(program.spell(expression_for(execution, symbol, cut)) for symbol in state)

@@ -56,6 +56,11 @@ class Questions:
             yield from self._about(site, everything=True)
         yield from self._about(site, everything=False)
 
+    def whole_path(self, site: ir.Site) -> Iterator[Question]:
+        """With the facts on the way that the claim does not read. A run has to meet those too."""
+        if site.kind not in self.function.kept_from_loops and self.obligation(self.shallow, site).goal is not t.FALSE:
+            yield from self._about(site, everything=True)
+
     def further(self, site: ir.Site, last: Question) -> Iterator[Question]:
         """For a claim that the other questions, of which this was the last, leave open."""
         labels = last.execution.symbols.labels

@@ -35,3 +35,22 @@ def wrap(i: int, n: int) -> int:
 @deal.post(lambda doubled: doubled > 0)  # refuted
 def double(n: int) -> int:
     return wrap(0, n + 1) + 2 * n  # proved
+
+
+def a_precondition_on_something_else(n: int, mode: int, others: list[int]) -> None:
+    assert mode * 3 == 100002 and len(others) > 50  # precondition
+    turns = 0
+    for _ in range(n):
+        turns += 1
+    assert turns != 777  # refuted
+
+
+def a_way_there_that_the_claim_does_not_read(xs: list[int], at: int, n: int) -> int:
+    if n > 5 and n < 3:
+        return xs[at]  # proved
+    total = 0
+    for _ in range(n):
+        total += 3
+        if total == 3003:
+            return xs[at]  # refuted
+    return 0
