@@ -152,6 +152,15 @@ def test_long_functions(prove):
     }
 
 
+def test_a_long_list_in_a_counterexample_is_plain(prove):
+    claims = prove("""
+        def f(xs: list[int]):
+            assert len(xs) == 20 and all(x > 7 for x in xs)
+            return xs[xs[3] + 12]
+    """)
+    assert claims["xs[xs[3] + 12]"].counterexample.call == "f([8] * 20)"
+
+
 def test_many_choices_between_two_lists(prove):
     swaps = "".join(f"    if n > {k}:\n        xs, ys = ys, xs\n" for k in range(60))
     claims = prove(

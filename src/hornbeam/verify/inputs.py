@@ -10,6 +10,7 @@ from hornbeam.ir.program import Object, Shape
 from hornbeam.logic.evaluation import ArrayValue
 
 MAX_LENGTH = 2_000_000
+_FEW_ITEMS = 12
 
 
 def sequence(shape: Shape, items: list[Any]) -> Object:
@@ -158,11 +159,23 @@ def _simpler(value: Any, shape: Shape) -> Iterator[Any]:
         while cut:
             yield sequence(shape, items[:-cut])
             cut //= 2
-        for position, item in enumerate(items if len(items) <= 12 else ()):
+        if element.kind == "int" and len(items) > _FEW_ITEMS:
+            yield from (sequence(shape, simpler) for simpler in _simpler_numbers(items, element))
+        for position, item in enumerate(items if len(items) <= _FEW_ITEMS else ()):
             yield sequence(shape, items[:position] + items[position + 1 :])
             yield from (
                 sequence(shape, [*items[:position], new, *items[position + 1 :]]) for new in _simpler(item, element)
             )
+
+
+def _simpler_numbers(items: list[int], element: Shape) -> Iterator[list[int]]:
+    """Too many to try one by one, so equal ones change together."""
+    distinct = list(dict.fromkeys(items))
+    if len(distinct) > 1:
+        yield from ([number] * len(items) for number in (min(distinct), max(distinct)))
+    for old in distinct[:_FEW_ITEMS]:
+        for new in _simpler(old, element):
+            yield [new if item == old else item for item in items]
 
 
 def to_json(inputs: list[Any], shapes: Sequence[Shape]) -> list[Any]:
