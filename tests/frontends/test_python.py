@@ -161,6 +161,12 @@ def test_a_long_list_in_a_counterexample_is_plain(prove):
     assert claims["xs[xs[3] + 12]"].counterexample.call == "f([8] * 20)"
 
 
+def test_a_list_that_is_rotated_many_times(prove):
+    turns = "    xs = xs[1:] + xs[:1]\n" * 30
+    claims = prove(f"def f(xs: list[int]):\n    assert len(xs) == 28\n{turns}    return xs[27]\n")
+    assert claims["xs[27]"].verdict == "proved"
+
+
 def test_many_choices_between_two_lists(prove):
     swaps = "".join(f"    if n > {k}:\n        xs, ys = ys, xs\n" for k in range(60))
     claims = prove(

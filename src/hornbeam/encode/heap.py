@@ -18,6 +18,7 @@ from hornbeam.logic import terms as t
 from hornbeam.logic.terms import INT, Sort, Term
 
 ITEMS = t.array_of(INT)
+_MAX_FORMULA = 1500  # subterms, which is room for the longest literal
 _MAX_PATH = 3  # fields followed from a name that a loop changes
 
 
@@ -119,7 +120,9 @@ class Memory:
         else:
             items = self.symbols.fresh(ITEMS)
             self.symbols.constrain(items, t.forall([index], t.eq(t.select(items, index), value)))
-        self.formulas[items] = (index, value)
+        # Under a quantifier nothing has a name, so `xs = xs[1:] + xs[:1]` would double the formula each time.
+        if len(list(t.subterms(value))) <= _MAX_FORMULA:
+            self.formulas[items] = (index, value)
         return items
 
     def _name(self, term: Term, time: int) -> Term:
