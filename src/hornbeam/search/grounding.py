@@ -22,6 +22,7 @@ class Grounder:
         self._reads: defaultdict[Term, dict[Term, None]] = defaultdict(dict)
         self._linked: dict[Term, list[Term]] = {}  # arrays that an equation ties together share their reads
         self._noted: set[Term] = set()
+        self._quantified: dict[Term, bool] = {}
         self._skolems: dict[Term, Term] = {}
         self._witnesses: dict[object, list[Term]] = {}
 
@@ -43,7 +44,7 @@ class Grounder:
 
         def walk(term: Term, positive: bool) -> Term:
             if (term, positive) not in done:
-                done[term, positive] = rewrite(term, positive) if t.has_quantifier(term) else term
+                done[term, positive] = rewrite(term, positive) if self._has_quantifier(term) else term
             return done[term, positive]
 
         def rewrite(term: Term, positive: bool) -> Term:
@@ -68,6 +69,13 @@ class Grounder:
             return t.and_(*[walk(t.substitute(body, dict(zip(bound, c, strict=True))), True) for c in choices])
 
         return walk(formula, True)
+
+    def _has_quantifier(self, term: Term) -> bool:
+        """Remembered, since the parts of a large formula share most of their subterms."""
+        known = self._quantified
+        for part in t.subterms(term, known=known, into_quantifiers=False):
+            known[part] = part.op == "forall" or any(map(known.__getitem__, part.args))
+        return known[term]
 
     def _skolem(self, key: Term, sort: t.Sort) -> Term:
         return self._skolems.setdefault(key, t.var(f"|skolem{len(self._skolems)}", sort))
