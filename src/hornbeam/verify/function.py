@@ -256,7 +256,7 @@ class FunctionVerifier:
         return found._replace(turns=self.refuter.narrated(site, values)) if found and self.settings.narrates else found
 
     def _confirmed(self, site: ir.Site, options: Iterable[list[Any]]) -> list[Any] | None:
-        return next((values for values in options if self.refuter.fails_at(site, values)), None)
+        return next((values for values in options if self.refuter.confirms(site, values)), None)
 
     def _ask(self, site: ir.Site, question: Question, decide: bool) -> tuple[Proof | None, list[Any] | None, bool]:
         """A proof; or inputs that fail when run; and whether the model has a failing path."""

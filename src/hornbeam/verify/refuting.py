@@ -37,13 +37,23 @@ class Refuter:
         self.function = function
         self.blame = blame
         self.interpreter = Interpreter(program.function)
+        self._patience = _REPLAY_STEPS
 
     def _run(self, values: list[Any], steps: int, watched: ir.Site | None = None) -> Outcome:
         self.interpreter.watched = watched
         return self.interpreter.run(self.function, values, steps)
 
     def fails_at(self, site: ir.Site, values: list[Any]) -> Counterexample | None:
-        failure = self._run(values, _REPLAY_STEPS, site).failure
+        return self._counterexample(site, self._run(values, _REPLAY_STEPS, site).failure, values)
+
+    def confirms(self, site: ir.Site, guess: list[Any]) -> bool:
+        """Once a guess has run on and on, the function may well never end, and later guesses get less."""
+        outcome = self._run(guess, self._patience, site)
+        if self._patience <= outcome.steps < 2 * self._patience:  # far more means that it could not go on
+            self._patience = _SHRINK_STEPS
+        return self._counterexample(site, outcome.failure, guess) is not None
+
+    def _counterexample(self, site: ir.Site, failure: Failure | None, values: list[Any]) -> Counterexample | None:
         call = (
             self.function.spell_call(values)
             if failure and self.blame(failure) == site and self.function.spell_call
