@@ -75,7 +75,7 @@ class Executable(Module):
     def way_in(self) -> Code:
         code, shapes = Code("i32 @main(i32 %count, ptr %words)"), self.entry.shapes
         with code.when(code.binary("icmp ne", Value(I32, "%count"), len(shapes) + 1)):
-            self._say(code, f"{self._prefix}`main` takes {len(shapes)} arguments\n")
+            self._say(code, f"{self._prefix}`main` takes {len(shapes)} argument{'s' * (len(shapes) != 1)}\n")
             code.end("ret i32 2")
         words = [code.load(POINTER, code.offset(Value(POINTER, "%words"), n + 1, POINTER)) for n in range(len(shapes))]
         arguments = [self._argument(code, word, shape) for word, shape in zip(words, shapes, strict=True)]

@@ -77,7 +77,7 @@ def _run_nikaia(path: Path, options: Namespace) -> int:
         with _default_signals():
             return executable.run(module, options.arguments)
     if len(options.arguments) != len(entry.shapes):
-        raise ir.SourceError(f"`main` takes {len(entry.shapes)} arguments")
+        raise ir.SourceError(f"`main` takes {len(entry.shapes)} argument{'s' * (len(entry.shapes) != 1)}")
     interpreter = _prepare(Interpreter(program.function))
     outcome = interpreter.run(entry, list(map(_argument, options.arguments, entry.shapes)), _STEPS)
     if outcome.stuck:
