@@ -167,6 +167,22 @@ def test_a_list_that_is_rotated_many_times(prove):
     assert claims["xs[27]"].verdict == "proved"
 
 
+def test_an_endless_loop_inside_a_try(prove):
+    claims = prove("""
+        def f(xs: list[int], at: int):
+            assert len(xs) == 3
+            stuck, turns = 0, 0
+            try:
+                while stuck < 2:
+                    turns += 1
+                    xs.sort()
+                    xs[0] = turns & at
+            finally:
+                xs[xs[0]] = 0
+    """)
+    assert (claims["xs[0]"].verdict, claims["xs[xs[0]]"].verdict) == ("proved", "open")
+
+
 def test_many_choices_between_two_lists(prove):
     swaps = "".join(f"    if n > {k}:\n        xs, ys = ys, xs\n" for k in range(60))
     claims = prove(

@@ -10,10 +10,12 @@ from itertools import islice
 from hornbeam.encode.execution import Execution
 from hornbeam.encode.flow import Cut, Fact, Origin, State
 from hornbeam.encode.symbols import is_rich, variables_of
+from hornbeam.encode.waiting import Waiting
 from hornbeam.logic import terms as t
 from hornbeam.logic.terms import Term
 
 _NEAR, FAR = 16, 64  # facts
+_GIVEN = ("var", "load", "items", "whole")
 
 
 class Reach(IntEnum):
@@ -65,8 +67,7 @@ class Slice:
         """Whether something was left out for needing more than linear arithmetic."""
         self._aside: dict[Term, None] = {}  # symbols of which more could be said
         self._origins: dict[int, dict[Cut | None, Term]] = {}
-        self._waiting: defaultdict[Term, list[Fact]] = defaultdict(list)
-        self._known: set[Fact] = set()
+        self._waiting = Waiting(self._sources)
         self._pending: list[tuple[Term, Need]] = []
         self._points = [(facts, origin, 10**9)]
         self._offer(facts, self._horizon)
@@ -88,37 +89,24 @@ class Slice:
             if symbol not in self.symbols or need > self.symbols[symbol]:
                 self.symbols[symbol] = need
                 self._pending.append((symbol, need))
+                self._waiting.touch(symbol)
 
     def _offer(self, last: Fact, horizon: int = 0) -> None:
         """Let the facts on the way to a point in, as soon as they touch a symbol that matters."""
         fact: Fact | None = last
-        while fact and fact not in self._known and fact.time >= horizon:
-            self._known.add(fact)
-            triggers = self._triggers(fact.formula)
-            if not triggers or any(symbol in self.symbols for symbol in triggers):
+        while fact and fact not in self._waiting and fact.time >= horizon:
+            if self._waiting.add(fact):
                 self._take(fact)
-            for symbol in triggers:
-                self._waiting[symbol].append(fact)
             fact = fact.before
 
-    def _triggers(self, formula: Term) -> list[Term]:
-        """The formula's symbols, and those from which they are computed."""
+    def _sources(self, symbol: Term) -> list[Term]:
+        """The symbols from which it is computed."""
         execution = self.execution
-        found = list(variables_of(formula))
-        seen = set(found)
-        for symbol in found:
-            definition = execution.symbols.definitions.get(symbol, execution.symbols.labels.get(symbol))
-            parts = execution.calls[symbol].arguments if symbol in execution.calls else ()
-            if (
-                definition is not None
-                and not self._is_far(symbol)
-                and definition.op not in ("var", "load", "items", "whole")
-            ):
-                parts = (definition,) if self.rich or not is_rich(definition) else ()
-            new = [v for part in parts for v in variables_of(part) if v not in seen]
-            seen.update(new)
-            found += new
-        return found
+        definition = execution.symbols.definitions.get(symbol, execution.symbols.labels.get(symbol))
+        parts = execution.calls[symbol].arguments if symbol in execution.calls else ()
+        if definition is not None and not self._is_far(symbol) and definition.op not in _GIVEN:
+            parts = (definition,) if self.rich or not is_rich(definition) else ()
+        return [source for part in parts for source in variables_of(part)]
 
     def _take(self, fact: Fact) -> None:
         if fact.formula is not t.TRUE and self.keeps(fact.formula):
@@ -147,7 +135,7 @@ class Slice:
         if symbol in execution.calls:
             for argument in execution.calls[symbol].arguments:
                 self._use(argument, time, need)
-        for fact in self._waiting.get(symbol, ()):
+        for fact in self._waiting.release(symbol):
             if fact not in self.facts:
                 self._take(fact)
         cut = execution.cut_owning(symbol)

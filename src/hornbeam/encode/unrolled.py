@@ -10,7 +10,8 @@ from hornbeam.logic import terms as t
 from hornbeam.logic.terms import Term
 
 _MAX_STATEMENTS = 5000
-_MAX_REPEATED_FACTS = 20_000  # each failing path repeats those before it
+_MAX_SYMBOLS = 20_000
+_MAX_REPEATED_FACTS = 100_000  # each path that waits to be joined repeats those before it
 
 
 class Unrolled(Execution):
@@ -22,7 +23,6 @@ class Unrolled(Execution):
     def __init__(self, plain: Execution, site: ir.Site) -> None:
         self._site = site
         self._failures: list[tuple[Term, State]] = []
-        self._repeated_facts = 0
         self.has_unrolled = False
         super().__init__(plain.function, plain.body, plain.functions, plain.trusting)
         # The paths on which the claim fails for the first time, as one.
@@ -39,20 +39,25 @@ class Unrolled(Execution):
         condition = self.term(check.condition, state)
         if failing := self._knowing(state.copy(), t.not_(condition), decision=True):
             self._failures.append((condition, failing))
-            self._repeated_facts += sum(not fact.decision for fact in failing.facts.latest())
         return self._knowing(state, condition, decision=True)
 
     def _loop(self, loop: ir.Loop, state: State) -> None:
         can_unroll = not any(isinstance(statement, ir.Recall) for statement in ir.walk(loop.body))
-        while can_unroll and self._has_room() and self._is_decided(loop, state):
+        while can_unroll and self._has_room(state) and self._is_decided(loop, state):
             if (after := self._run(loop.body, self._may_throw(state, stray=True))) is None:
                 self.has_unrolled = True
                 return
             state = after
         super()._loop(loop, state)
 
-    def _has_room(self) -> bool:
-        return self.symbols.now < _MAX_STATEMENTS and self._repeated_facts < _MAX_REPEATED_FACTS
+    def _has_room(self, state: State) -> bool:
+        paths = [*self._exits.values(), *(states for _, states in self._handlers)]
+        waiting = len(self._failures) + sum(map(len, paths))
+        return (
+            self.symbols.now < _MAX_STATEMENTS
+            and len(self.symbols.times) < _MAX_SYMBOLS
+            and waiting * state.facts.depth < _MAX_REPEATED_FACTS
+        )
 
     def _is_decided(self, loop: ir.Loop, state: State) -> bool:
         """Whether the next turn's first test has a known outcome."""
