@@ -259,3 +259,11 @@ def without_assumptions(function):
         return [with_bodies(statement, strip) for statement in body if not isinstance(statement, Assume)]
 
     return replace(function, body=strip(function.body))
+
+
+def test_a_dead_branch_proves_a_claim_and_clashing_assumptions_do_not(contract, cli):
+    assert cli("build", contract("pub fn f(a: u256, b: u256) { if (a > 5 && a < 3) { assert(b == 1); } }"))[0] == 0
+    status, out, err = cli(
+        "build", contract("pub fn f(a: u8, b: u8) { assume(a > 5); assume(a < 3); assert(b == 1); }")
+    )
+    assert status == 1 and "vacuous-risk: assert `b == 1`" in out + err
