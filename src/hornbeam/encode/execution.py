@@ -189,7 +189,7 @@ class Execution:
     def _assign(self, assign: ir.Assign, state: State) -> State:
         value = self.term(assign.value, state)
         if not display_name(assign.target):
-            state.values[assign.target] = value if len(list(t.subterms(value))) < 12 else self.symbols.name(value)
+            state.values[assign.target] = value if t.size(value) < 12 else self.symbols.name(value)
             return state
         state.values[assign.target] = symbol = self.symbols.name(value) if not t.has_quantifier(value) else value
         if symbol in self.symbols.definitions:

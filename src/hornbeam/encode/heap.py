@@ -121,7 +121,7 @@ class Memory:
             items = self.symbols.fresh(ITEMS)
             self.symbols.constrain(items, t.forall([index], t.eq(t.select(items, index), value)))
         # Under a quantifier nothing has a name, so `xs = xs[1:] + xs[:1]` would double the formula each time.
-        if len(list(t.subterms(value))) <= _MAX_FORMULA:
+        if t.size(value) <= _MAX_FORMULA:
             self.formulas[items] = (index, value)
         return items
 

@@ -67,6 +67,6 @@ class Unrolled(Execution):
                 return self.term(statement.condition, ahead).op == "const"
             if isinstance(statement, ir.Assign):
                 ahead.values[statement.target] = self.term(statement.value, ahead)
-            elif isinstance(statement, ir.Block | ir.Loop | ir.Try):  # it may assign what the test reads
+            elif ir.children(statement):  # it may assign what the test reads
                 break
         return False

@@ -327,6 +327,11 @@ def subterms(*roots: Term, known: Container[Term] = (), into_quantifiers: bool =
                 yield finished
 
 
+def size(*roots: Term) -> int:
+    """The number of distinct subterms."""
+    return sum(1 for _ in subterms(*roots))
+
+
 def free_variables(*roots: Term) -> dict[Term, None]:
     """The free variables, as an ordered set in order of first occurrence."""
     found: dict[Term, None] = {}

@@ -56,30 +56,31 @@ class Elements:
         self._limits = mined.carry(self._limits, rounds=12, limit=12)
 
     def _decided(self, clause: Clause) -> Clause:
-        """The clause without the choices that the pool settles, such as whether an index counts from the end.
-
-        For the choice of an index, it is enough that all the known states agree.
-        """
-        choices = [part.args[0] for part in t.subterms(*clause.terms, into_quantifiers=False) if part.op == "ite"]
-        settled = {}
-        if choices:
-            with self.task.solver_for(clause) as solver:
-                for test in list(dict.fromkeys(map(positive, choices)))[:20]:
-                    for value in (True, False):
-                        if solver.check([t.eq(test, not value)], 10_000) is False:
-                            settled[test] = t.const(value)
-        parts = t.subterms(*clause.terms, into_quantifiers=False)
+        """The clause without the choices that are settled, such as whether an index counts from the end."""
+        parts = list(t.subterms(*clause.terms, into_quantifiers=False))
+        tests = dict.fromkeys(positive(part.args[0]) for part in parts if part.op == "ite")
+        settled = dict(self._settled_by_pool(clause, list(tests)[:20])) if tests else {}
+        # For the choice of an index, it is enough that all the known states agree.
         indexes = [part.args[1] for part in parts if part.op in ("select", "store") and part.args[1].op == "ite"]
-        for atom in clause.body[:1]:
-            for test in dict.fromkeys(positive(index.args[0]) for index in indexes):
-                if (
-                    len(self.task.samples[atom.relation]) >= ENOUGH_STATES
-                    and (own := View(atom).restate(test)) is not None
-                ):
-                    for value in (True, False):
-                        if test not in settled and consistent(self.task, atom.relation, [t.eq(own, value)]):
-                            settled[test] = t.const(value)
+        for test in dict.fromkeys(positive(index.args[0]) for index in indexes):
+            if test not in settled and (value := self._in_known_states(clause, test)) is not None:
+                settled[test] = value
         return clause.with_terms(normalize_all(t.substitute_all(clause.terms, settled)))
+
+    def _settled_by_pool(self, clause: Clause, tests: list[Term]) -> Iterator[tuple[Term, Term]]:
+        with self.task.solver_for(clause) as solver:
+            for test, value in product(tests, (True, False)):
+                if solver.check([t.eq(test, not value)], 10_000) is False:
+                    yield test, t.const(value)
+
+    def _in_known_states(self, clause: Clause, test: Term) -> Term | None:
+        """The test's value, if it has the same in all that the clause starts from."""
+        if not clause.body or len(self.task.samples[clause.body[0].relation]) < ENOUGH_STATES:
+            return None
+        atom = clause.body[0]
+        if (own := View(atom).restate(test)) is None:
+            return None
+        return next((t.const(v) for v in (True, False) if consistent(self.task, atom.relation, [t.eq(own, v)])), None)
 
     def _find_counters(self) -> None:
         """A parameter moves if some clause computes it, rather than passing it on."""

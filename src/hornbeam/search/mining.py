@@ -51,10 +51,6 @@ def positive(literal: Term) -> Term:
     return literal.args[0] if literal.op == "not" else literal
 
 
-def size(term: Term) -> int:
-    return sum(1 for _ in t.subterms(term))
-
-
 class Mined:
     def __init__(self, problem: Problem, spend: Callable[[int], None]) -> None:
         self.problem = problem
@@ -87,7 +83,7 @@ class Mined:
         return {relation: {} for relation in self.problem.relations}
 
     def _mine(self, clause: Clause) -> None:
-        atoms = [atom for atom in atoms_of(*clause.terms) if size(atom) < _MAX_SIZE]
+        atoms = [atom for atom in atoms_of(*clause.terms) if t.size(atom) < _MAX_SIZE]
         self._spend(80 * len(atoms) * len(clause.atoms))
         top = {positive(part) for part in t.conjuncts(clause.constraint)}
         for atom in clause.atoms:
@@ -153,6 +149,6 @@ class Mined:
                     if len(result[target.relation]) < limit:
                         self._spend(120)
                         moved = self.views[target].restate(source.instantiate(formula))
-                        if moved is not None and size(moved) < _MAX_SIZE:
+                        if moved is not None and t.size(moved) < _MAX_SIZE:
                             result[target.relation][moved] = None
         return result

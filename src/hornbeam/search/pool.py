@@ -13,7 +13,6 @@ from hornbeam.logic.linear import is_nonlinear, normalize
 from hornbeam.logic.terms import Term
 from hornbeam.search.budget import Exhausted
 from hornbeam.search.grounding import ground_together
-from hornbeam.search.mining import size
 from hornbeam.search.smt import Context, Solver, negation
 
 Lemma: TypeAlias = tuple[Relation, Term]
@@ -232,7 +231,7 @@ class _Check:
             return known
         if minimal:
             core = known if len(known) <= 16 else core
-            for lemma in sorted(core, key=lambda lemma: size(lemma[1]) // 8)[::-1]:
+            for lemma in sorted(core, key=lambda lemma: t.size(lemma[1]) // 8)[::-1]:
                 if lemma in core and lemma not in kept:
                     rest = [other for other in dict.fromkeys([*free, *core]) if other != lemma]
                     core = rest if self.core(rest, goal) is not None else core

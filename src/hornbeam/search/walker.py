@@ -32,9 +32,7 @@ class Rule:
         self.inputs = [*(arg for atom in clause.body for arg in atom.args), *self.locals]
         self.target = clause.target
         self.fire = compiled(self.inputs, clause.head.args if clause.head else (), clause.constraint)
-        self.cost = 2 + sum(1 for _ in t.subterms(*clause.terms)) // 16 * (
-            8 if t.has_quantifier(clause.constraint) else 1
-        )
+        self.cost = 2 + t.size(*clause.terms) // 16 * (8 if t.has_quantifier(clause.constraint) else 1)
         # The part of the guard that needs no choice tells whether choosing is worth it.
         settled = [
             part for part in t.conjuncts(clause.constraint) if t.free_variables(part).keys().isdisjoint(self.locals)

@@ -83,4 +83,4 @@ def candidates(function: ir.Function, question: Question, goal: Term) -> list[Te
         for step in (1, 0)
     ]
     claim = carried_back(execution, Obligation(goal, execution.start.facts, None))
-    return found + ([claim] if claim is not None and len(list(t.subterms(claim))) < 30 else [])
+    return found + ([claim] if claim is not None and t.size(claim) < 30 else [])

@@ -143,7 +143,8 @@ def _changing(lower: Context, node: ast.Call, sequence: Value, name: str, args: 
 
 def sort(lower: Context, sequence: Value) -> None:
     """The same length, and for integers ascending order. That the items are the same ones is not modelled."""
-    size = _shuffle(lower, sequence, lower.length(sequence), [])
+    size = lower.length(sequence)
+    _shuffle(lower, sequence, size, [])
     if sequence.type.element.kind in ty.NUMBERS:
         k = lower.variable()
         lower.assume(every(k, 0, size - 1, lower.raw_item(sequence, k) <= lower.raw_item(sequence, k + 1)))
@@ -157,7 +158,7 @@ def sort_by(lower: Context, sequence: Value, keywords: dict[str, Value]) -> bool
     return is_modelled
 
 
-def _shuffle(lower: Context, sequence: Value, size: t.Term, options: list[Value]) -> t.Term:
+def _shuffle(lower: Context, sequence: Value, size: t.Term, options: list[Value]) -> None:
     element = sequence.type.element
     if element == ty.NEVER:
         lower.premature()
@@ -167,4 +168,3 @@ def _shuffle(lower: Context, sequence: Value, size: t.Term, options: list[Value]
         lower.refill(sequence, size, lambda k: lower.raw_item(halfway, k))
     items = lower.unknown("sorting", ty.variadic(element), options, PURE if is_pure else None)
     lower.refill(sequence, size, lambda k: lower.raw_item(items, k))
-    return size

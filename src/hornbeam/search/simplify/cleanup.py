@@ -42,7 +42,7 @@ def propagate(
     terms = normalize_all([constraint, *others])
     history = []
     for _ in range(_MAX_PASSES):
-        spend(15 * sum(1 for _ in t.subterms(*terms)))
+        spend(15 * t.size(*terms))
         parts = t.conjuncts(terms[0])
         definitions = _resolved(_definitions(parts, kept))
         if definitions:

@@ -10,7 +10,7 @@ from hornbeam.logic.horn import Relation
 from hornbeam.logic.linear import is_comparison, is_nonlinear, normalize, upper_bounds
 from hornbeam.logic.terms import Term
 from hornbeam.search.fitting import consistent, fitted_bounds
-from hornbeam.search.mining import positive, size
+from hornbeam.search.mining import positive
 from hornbeam.search.task import Progress, Task
 
 _MAX_PRODUCTS = 6
@@ -36,7 +36,7 @@ def run(task: Task) -> Progress:
 
 def _trimmed(task: Task, relation: Relation) -> Iterator[Term]:
     """Long goals without the cases that no known state is in, which are mostly values outside their types."""
-    for goal in (goal for goal in task.mined.goals[relation] if size(goal) > _READABLE):
+    for goal in (goal for goal in task.mined.goals[relation] if t.size(goal) > _READABLE):
         failure = t.conjuncts(t.not_(goal))
         always = consistent(task, relation, failure)
         rest = [part for part in failure if part not in always]

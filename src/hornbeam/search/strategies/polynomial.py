@@ -16,7 +16,7 @@ from hornbeam.logic.terms import INT, Term
 from hornbeam.search.compiled import compiled
 from hornbeam.search.domains import Equalities
 from hornbeam.search.fitting import columns, consistent, fitted_bounds
-from hornbeam.search.mining import positive, size
+from hornbeam.search.mining import positive
 from hornbeam.search.paths import local_variables
 from hornbeam.search.structure import is_self_loop
 from hornbeam.search.task import PASS, Progress, State, Task
@@ -46,7 +46,7 @@ def run(task: Task) -> Progress:
 
 
 def _fitted(task: Task, degree: int) -> dict[Relation, list[Term]]:
-    found = {relation: sorted(equalities(task, relation, degree), key=size) for relation in task.problem.relations}
+    found = {relation: sorted(equalities(task, relation, degree), key=t.size) for relation in task.problem.relations}
     return {relation: consistent(task, relation, found[relation], states=2000)[:8] for relation in found}
 
 
@@ -125,7 +125,7 @@ def _by_phase(task: Task, relation: Relation) -> Iterator[Term]:
     tests = [test for test in tests if _is_telling(task, relation, test)]
     for gap in [gap for test in tests if test.op == "<=" for gap in upper_bounds(test)][:_MAX_PHASES]:
         for side in (gap <= 0, gap >= 0, gap <= 1, gap >= 1):
-            found = sorted(equalities(task, relation, 2, side), key=size)[:3]
+            found = sorted(equalities(task, relation, 2, side), key=t.size)[:3]
             yield from (t.implies(side, equality) for equality in found if not consistent(task, relation, [equality]))
 
 
