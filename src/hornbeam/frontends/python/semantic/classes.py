@@ -239,7 +239,7 @@ class Classes:
             found: list[str] = []
             for each in filter(self.is_protocol, self.ancestors(cls)):
                 stub = self.library.stub_of(each)
-                found += stub.children if stub else self.body(each)
+                found += stub.definition.members if stub else self.body(each)
             self._protocol_members[cls] = [name for name in found if name not in ("__slots__", "__class_getitem__")]
         return self._protocol_members[cls]
 

@@ -5,13 +5,10 @@ from __future__ import annotations
 import ast
 import sys
 from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING
 
+from hornbeam.frontends.python.semantic import stub_files
+from hornbeam.frontends.python.semantic.stub_files import Definition, Imported
 from hornbeam.frontends.python.semantic.symbols import ClassInfo
-
-if TYPE_CHECKING:
-    from typeshed_client import NameDict, NameInfo
 
 _MAX_IMPORT_CHAIN = 20  # stubs re-export a name three or four times at most, so more means a cycle
 _SAME_MODULE = {"typing_extensions": "typing"}
@@ -25,7 +22,7 @@ class Stub:
     name: str
     nodes: list[ast.AST]
     """Several for an overloaded function or a property with a setter."""
-    children: NameDict
+    definition: Definition
     owner: ClassInfo | None = None
 
 
@@ -34,22 +31,13 @@ def is_standard(dotted: str) -> bool:
     return top in sys.stdlib_module_names or top in ("_typeshed", "typing_extensions")
 
 
-@cache
-def names_in(module: str) -> NameDict | None:
-    if not is_standard(module):
-        return None
-    import typeshed_client
-
-    return typeshed_client.get_stub_names(module, search_context=typeshed_client.get_search_context(search_path=[]))
+def names_in(module: str) -> dict[str, Definition | Imported] | None:
+    return stub_files.names_in(module) if is_standard(module) else None
 
 
 def exported_names(module: str) -> list[str] | None:
     """What `from module import *` binds."""
-    if names_in(module) is None:
-        return None
-    from typeshed_client import get_search_context, parser
-
-    return parser.get_import_star_names(module, search_context=get_search_context(search_path=[]))
+    return stub_files.exported_names(module) if is_standard(module) else None
 
 
 class Library:
@@ -82,19 +70,15 @@ class Library:
             return None
         if home in _SAME_MODULE and (same := self.find(f"{_SAME_MODULE[home]}.{name}", depth + 1)):
             return same
-        from typeshed_client import ImportedName
-
-        info = (names_in(home) or {}).get(name)
-        if info and isinstance(info.ast, ast.Assign) and names_in(f"{home}.{name}") is not None:
-            return f"{home}.{name}"  # as `os.path` is written
-        if info and not isinstance(info.ast, ImportedName):
-            return _stub(home, info)
-        if info and isinstance(info.ast, ImportedName):
-            origin = ".".join(info.ast.module_name)
-            if info.ast.name is None:
-                return origin
-            if (origin, info.ast.name) != (home, name):
-                return self.find(f"{origin}.{info.ast.name}", depth + 1)
+        found = (names_in(home) or {}).get(name)
+        if isinstance(found, Definition):
+            if isinstance(found.nodes[0], ast.Assign) and names_in(f"{home}.{name}") is not None:
+                return f"{home}.{name}"  # as `os.path` is written
+            return Stub(home, name, found.nodes, found)
+        if found and found.name is None:
+            return found.module
+        if found and (found.module, found.name) != (home, name):
+            return self.find(f"{found.module}.{found.name}", depth + 1)
         return f"{home}.{name}" if names_in(f"{home}.{name}") is not None else None
 
     def canonical(self, dotted: str) -> str:
@@ -131,14 +115,7 @@ class Library:
         """What the class itself defines."""
         if (cls, name) not in self._members:
             home = self._stubs.get(cls)
-            info = home.children.get(name) if home else None
-            self._members[cls, name] = _stub(home.module, info, cls) if home and info else None
+            found = home.definition.members.get(name) if home else None
+            stub = Stub(home.module, name, found.nodes, found, cls) if home and isinstance(found, Definition) else None
+            self._members[cls, name] = stub
         return self._members[cls, name]
-
-
-def _stub(module: str, info: NameInfo, owner: ClassInfo | None = None) -> Stub | None:
-    from typeshed_client import OverloadedName
-
-    found = info.ast.definitions if isinstance(info.ast, OverloadedName) else [info.ast]
-    nodes = [node for node in found if isinstance(node, ast.AST)]
-    return Stub(module, info.name, nodes, info.child_nodes or {}, owner) if nodes else None
