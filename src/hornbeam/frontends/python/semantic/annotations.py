@@ -72,6 +72,7 @@ class Annotations:
         self._unfolding: dict[object, bool] = {}
         """The aliases that are being read, each with whether it has turned out to mention itself."""
         self._parameters: dict[ClassInfo, tuple[TypeVariable, ...]] = {}
+        self._of_constants: dict[type, Type] = {}
         self._plain: dict[str, Instance] = {}
 
     def instance(self, name: str, *args: Type) -> Instance:
@@ -92,7 +93,10 @@ class Annotations:
     def of_constant(self, value: object) -> Type:
         if value is None:
             return NONE
-        return UNKNOWN if value is ... else self.instance(f"builtins.{type(value).__name__}")
+        cls = type(value)
+        if cls not in self._of_constants:
+            self._of_constants[cls] = UNKNOWN if value is ... else self.instance(f"builtins.{cls.__name__}")
+        return self._of_constants[cls]
 
     def of_literal(self, value: object) -> Type:
         plain = self.of_constant(value)

@@ -55,7 +55,16 @@ def parameter_list(node: FunctionNode) -> list[Parameter]:
     return found
 
 
+def _are_given_in_order(parameters: Sequence[Parameter], arguments: Sequence[Argument]) -> bool:
+    for argument in arguments:
+        if argument.keyword or argument.spread is not Spread.NONE:
+            return False
+    return not arguments or parameters[len(arguments) - 1].takes_position
+
+
 def match_arguments(parameters: Sequence[Parameter], arguments: Sequence[Argument]) -> Matching:
+    if len(arguments) <= len(parameters) and _are_given_in_order(parameters, arguments):
+        return Matching(list(enumerate(arguments)), all(each.is_optional for each in parameters[len(arguments) :]))
     positional = [n for n, parameter in enumerate(parameters) if parameter.takes_position]
     rest = [n for n, parameter in enumerate(parameters) if parameter.spread is Spread.POSITIONAL]
     options = [n for n, parameter in enumerate(parameters) if parameter.spread is Spread.KEYWORDS]

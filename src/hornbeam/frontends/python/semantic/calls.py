@@ -81,7 +81,7 @@ class Calls:
         facts.calls[node] = CallFacts(style, dispatch, outcome.constructed[0] if is_one_class else None)
         if outcome.functions:
             facts.uses.setdefault(node, []).extend(outcome.functions)
-        self._hide(reading, node, list(outcome.hidden))
+        self._hide(reading, node, tuple(outcome.hidden))
         reading.runs_code |= outcome.is_open or bool(outcome.functions or outcome.constructed)
         return outcome.type
 
@@ -90,18 +90,21 @@ class Calls:
         self.solver.lose(argument.type)
         return argument._replace(type=Unknown("a test expects this call to fail"), exact=None)
 
-    def _hide(self, reading: Reading, node: ast.Call, functions: list[FunctionInfo]) -> None:
+    def _hide(self, reading: Reading, node: ast.Call, functions: tuple[FunctionInfo, ...]) -> None:
         if functions:
-            reading.facts.hidden_uses.setdefault(node, []).extend(functions)
+            reading.facts.hidden_uses[node] = reading.facts.hidden_uses.get(node, ()) + functions
         for function in functions:
             self.solver.mark(Flag.HIDDEN_USE, function)
 
     def _account_for_lookup(self, outcome: _Outcome, found: Found) -> None:
         if found.name == "_replace":
             self._replace_fields(self.flows.unite(map(Instance, found.classes)), outcome.arguments)
-        if found.is_blind:
-            named = self.members.outside.methods_named(found.name)
+        named = self.members.outside.methods_named(found.name) if found.is_blind else ()
+        if named and (outcome.functions or outcome.hidden or self.solver.mark(Flag.CALLED_BLINDLY, found.name)):
             outcome.hidden.update((function, None) for function in named if function not in outcome.functions)
+        elif named:  # they are marked already, and a large project has hundreds of a name such as `close`
+            hidden_uses = outcome.reading.facts.hidden_uses
+            hidden_uses[outcome.node] = hidden_uses.get(outcome.node, ()) + named
         if found.is_open:
             self._open(outcome, NEVER)
         if outcome.receiver and len(found.kinds) > 1:
@@ -261,7 +264,7 @@ class Calls:
             outer.reading.facts.uses.setdefault(outer.node, []).extend(outcome.functions)
         else:
             outcome.hidden |= outcome.functions
-        self._hide(outer.reading, outer.node, list(outcome.hidden))
+        self._hide(outer.reading, outer.node, tuple(outcome.hidden))
         return outcome.type
 
     def _construct(self, outcome: _Outcome, callee: ClassObject) -> None:

@@ -3,6 +3,7 @@ whenever something that it relied on has changed."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
@@ -37,8 +38,6 @@ class Cell:
     hint: Type | None = None
     """For the items of a container, what they are taken to be if nothing is ever put in."""
     readers: dict[FunctionInfo, None] = field(default_factory=dict)
-    writers: dict[FunctionInfo, None] = field(default_factory=dict)
-    """For the items of a container, who put them in. They do so again if the container turns out to be declared."""
 
     @property
     def root(self) -> Cell:
@@ -76,6 +75,8 @@ class Flag(Enum):
     """The class has a subclass that no `class` statement shows."""
     REBOUND = auto()
     """Other code than its own function assigns the variable."""
+    CALLED_BLINDLY = auto()
+    """A method of this name is called on a value of unknown type."""
     READ_BLINDLY = auto()
     """An attribute of this name is read from a value of unknown type."""
     SET_BY_NAME = auto()
@@ -95,6 +96,8 @@ class Flag(Enum):
     BUSY_FACTORY = auto()
     """A `defaultdict` has a factory that is not of the library."""
 
+    __hash__ = object.__hash__  # an enumeration's own is written in Python, and these are hashed very often
+
 
 class Solver:
     def __init__(self) -> None:
@@ -102,6 +105,8 @@ class Solver:
         self.pending: dict[FunctionInfo, None] = {}
         self.leaving: list[tuple[Type, Reach]] = []
         """Values whose reach has grown, which is yet to be passed on to what they hold."""
+        self.writers: dict[Cell, dict[FunctionInfo, None]] = defaultdict(dict)
+        """Who put items into each container. They do so again if the container turns out to be declared."""
         self.changes = 0
         self.is_finished = False
         """From then on questions are only answered, and nothing changes."""
@@ -125,7 +130,7 @@ class Solver:
 
     def lose(self, type_: Type) -> None:
         """Such a value goes where its type does not follow it."""
-        if not self.is_finished:
+        if not self.is_finished and type_ is not NEVER and type(type_) is not Unknown:
             self.leaving.append((type_, Reach.LOST))
 
     def has(self, flag: Flag, subject: Hashable) -> bool:

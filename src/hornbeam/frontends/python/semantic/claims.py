@@ -16,6 +16,7 @@ from hornbeam.frontends.python.semantic.interface import ListedClaim
 from hornbeam.frontends.python.semantic.operators import class_name
 from hornbeam.frontends.python.semantic.signatures import Signatures
 from hornbeam.frontends.python.semantic.symbols import FunctionInfo, ScopeKind
+from hornbeam.frontends.python.semantic.trees import children, walk
 from hornbeam.frontends.python.semantic.types import (
     NEVER,
     ClassObject,
@@ -43,6 +44,13 @@ _USING_ITEMS = words("sum min max sorted str.join bytes.join", "builtins") | wor
 )
 """They add, compare, join or iterate over the items of their first argument."""
 _NOT_CALLING = words("isinstance issubclass callable id type repr str print hasattr super", "builtins")
+_WITHOUT_CLAIMS = frozenset({ast.Tuple, ast.List, ast.If, ast.Return, ast.Expr, ast.BoolOp})
+"""The commonest nodes that cannot fail by themselves, which are passed over to save time."""
+_NOT_RUN_IN_PLACE = frozenset({
+    ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.AnnAssign, ast.Try, ast.TryStar, ast.With, ast.AsyncWith,
+    ast.GeneratorExp,
+})  # fmt: skip
+"""Some of their parts run later, never, or under a handler."""
 
 
 class _Place(NamedTuple):
@@ -74,20 +82,26 @@ class _Lister:
         self._consumed: set[ast.AST] = set()
         self._updated: set[ast.AST] = set()
         node = function.node
-        pending: list[tuple[ast.AST, _Place]] = [(part, _Place(None, False)) for part in reversed(_body(node))]
-        while pending:
-            part, place = pending.pop()
-            if part not in self.facts.type_expressions:
-                self.entries += (_Entry(at, failure, place) for at, failure in self._own(part))
-                if part in self.facts.uses:
-                    self.uses[part] = place
-                pending += reversed(list(self._children(part, place)))
+        self._visit(_body(node), _Place(None, False))
+        self._not_passed.clear()
 
-    def _children(self, node: ast.AST, place: _Place) -> Iterator[tuple[ast.AST, _Place]]:
+    def _visit(self, nodes: Iterable[ast.AST | None], place: _Place) -> None:
+        for node in nodes:
+            if node is None or type(node) is ast.Constant or node in self.facts.type_expressions:
+                continue
+            if type(node) not in _WITHOUT_CLAIMS:
+                for at, failure in self._own(node):
+                    self.entries.append(_Entry(at, failure, place))
+            if node in self.facts.uses:
+                self.uses[node] = place
+            if type(node) in _NOT_RUN_IN_PLACE:
+                self._visit_parts(node, place)
+            elif type(node) is not ast.Name:
+                self._visit(children(node), place)
+
+    def _visit_parts(self, node: ast.AST, place: _Place) -> None:
         parts: Iterable[ast.AST | None]
         match node:
-            case ast.Name() | ast.Constant():
-                return
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 parts = [*node.decorator_list, *node.args.defaults, *node.args.kw_defaults]
             case ast.Lambda():
@@ -96,21 +110,21 @@ class _Lister:
                 parts = [node.value, node.target] if node.value else []
             case ast.Try() | ast.TryStar():
                 inside = place._replace(guard=guard_of_try(self.facts, self.function, node, place.guard))
-                yield from ((statement, inside) for statement in node.body)
+                self._visit(node.body, inside)
                 parts = [*node.handlers, *node.orelse, *node.finalbody]
             case ast.With() | ast.AsyncWith():
                 for item in node.items:
-                    yield item, place
+                    self._visit([item], place)
                     place = place._replace(guard=guard_of_with(self.facts, item, place.guard))
                 parts = node.body
             case ast.GeneratorExp() if node not in self._consumed:
                 place, parts = _Place(None, True), [*node.generators, node.elt]
             case ast.GeneratorExp():
-                yield from ((clause, place) for clause in node.generators)
+                self._visit(node.generators, place)
                 place, parts = place._replace(is_in_generator=True), [node.elt]
             case _:
-                parts = ast.iter_child_nodes(node)
-        yield from ((part, place) for part in parts if part)
+                parts = children(node)
+        self._visit(parts, place)
 
     def _own(self, node: ast.AST) -> Iterator[tuple[ast.expr | ast.stmt, Failure]]:
         match node:
@@ -162,8 +176,8 @@ class _Lister:
             case ast.ExceptHandler(type=ast.expr() as part) | ast.MatchClass(part):
                 self._not_passed.add(part)
 
-    def _none(self, *operands: ast.expr, failure: Failure = _NONE_OPERAND) -> Iterator[tuple[ast.expr, Failure]]:
-        return ((operand, failure) for operand in operands if allows_none(self.facts.types.get(operand, NEVER)))
+    def _none(self, *operands: ast.expr, failure: Failure = _NONE_OPERAND) -> list[tuple[ast.expr, Failure]]:
+        return [(operand, failure) for operand in operands if allows_none(self.facts.types.get(operand, NEVER))]
 
     def _is_builtin(self, node: ast.expr) -> bool:
         return all(map(class_name, self.failures.choices(node)))
@@ -226,7 +240,7 @@ class _Lister:
             if name in CONSUMERS:
                 self._consumed.update(node.args)
             if name in _NOT_CALLING:
-                self._not_passed.update(part for argument in node.args for part in ast.walk(argument))
+                self._not_passed.update(part for argument in node.args for part in walk(argument))
             operands = node.args if name in _ITERATING_ALL else node.args[1:] if name in _ITERATING_REST else []
             operands = operands or (node.args[:1] if name in _ITERATING_FIRST else [])
             yield from self._none(*(operand for operand in operands if not isinstance(operand, ast.Starred)))
@@ -262,7 +276,7 @@ class _Lister:
             return
         analysis = self.analysis
         found = self.facts.attributes.get(node) if isinstance(node, ast.Attribute) else None
-        lost = analysis.outside.methods_named(found.name) if found and found.is_blind else []
+        lost = list(analysis.outside.methods_named(found.name)) if found and found.is_blind else []
         for member in members(self.facts.types.get(node, NEVER)):
             if isinstance(member, FunctionType) and member.function in analysis.outside.lost_functions:
                 lost.append(member.function)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -53,6 +54,9 @@ class Classes:
         self._distinct: dict[ClassInfo, bool] = {}
         self._set_once: dict[str, bool] = {}
         self._items: dict[ClassInfo, tuple[Type, ...] | None] = {}
+        self._families: dict[ClassInfo, tuple[ClassInfo, ...]] = {}
+        self._kept_as_built: dict[ClassInfo, bool] = {}
+        self._forms: dict[ClassInfo, set[str]] = {}
         self._opaque: dict[ClassInfo, bool] = {}
 
     def traits(self, function: FunctionInfo) -> Traits:
@@ -160,7 +164,11 @@ class Classes:
         return self._items[cls]
 
     def has_form(self, cls: ClassInfo, form: str) -> bool:
-        return any(form in self.heading(ancestor).forms for ancestor in self.ancestors(cls) if ancestor.module)
+        if cls not in self._forms:
+            self._forms[cls] = {
+                name for each in self.ancestors(cls) if each.module for name in self.heading(each).forms
+            }
+        return form in self._forms[cls]
 
     def is_protocol(self, cls: ClassInfo) -> bool:
         return "typing.Protocol" in self.heading(cls).forms
@@ -187,9 +195,11 @@ class Classes:
     def subclasses(self, cls: ClassInfo) -> list[ClassInfo]:
         return self._descendants.get(cls, [])
 
-    def family(self, cls: ClassInfo) -> list[ClassInfo]:
+    def family(self, cls: ClassInfo) -> Sequence[ClassInfo]:
         """The classes that an instance of a class of the project may have."""
-        return [cls, *self.subclasses(cls)] if cls.module else [cls]
+        if cls not in self._families:
+            self._families[cls] = (cls, *self.subclasses(cls)) if cls.module else (cls,)
+        return self._families[cls]
 
     def solution(self, instance: Instance) -> dict[TypeVariable, Type]:
         return dict(zip(self.annotations.parameters(instance.cls), instance.args, strict=False))
@@ -307,16 +317,24 @@ class Classes:
                 or (self.is_constructor(function) and self.self_class(function, node.value))
                 for function, node in self.syntax.attributes.get(name, ())
             )
-        if any(self.self_class(function, node.value) for function, node in self.syntax.attributes.get("__init__", ())):
-            return False  # an object is set up a second time
-        setting_up = [*self.syntax.attributes.get("__init__", ()), *self.syntax.attributes.get("__post_init__", ())]
-        if any(not self.is_constructor(user) and self._are_kin(user.owner, cls) for user, _ in setting_up):
+        if not self._set_once[name] or not (closed or self.is_hidden_field(cls, name)):
             return False
-        is_safe = closed or self.is_hidden_field(cls, name)
-        return self._set_once[name] and is_safe and not any(map(self.is_opaque, self.family(cls)))
+        if cls not in self._kept_as_built:
+            is_built_again = any(user is None or self.are_kin(user, cls) for user in self._building_again)
+            self._kept_as_built[cls] = not is_built_again and not any(map(self.is_opaque, self.family(cls)))
+        return self._kept_as_built[cls]
 
-    def _are_kin(self, one: ClassInfo | None, other: ClassInfo) -> bool:
-        return one is not None and (self.is_subclass(one, other) or self.is_subclass(other, one))
+    @cached_property
+    def _building_again(self) -> set[ClassInfo | None]:
+        """The classes whose methods may set up an object a second time. None stands for any class."""
+        attributes = self.syntax.attributes
+        if any(self.self_class(function, node.value) for function, node in attributes.get("__init__", ())):
+            return {None}
+        setting_up = [*attributes.get("__init__", ()), *attributes.get("__post_init__", ())]
+        return {user.owner for user, _ in setting_up if user.owner and not self.is_constructor(user)}
+
+    def are_kin(self, one: ClassInfo, other: ClassInfo) -> bool:
+        return other in self.ancestors(one) or one in self.ancestors(other)
 
     def enum_names(self, cls: ClassInfo) -> list[str] | None:
         if not cls.module or not self.inherits(cls, "enum.Enum"):

@@ -14,6 +14,7 @@ from hornbeam.frontends.python.semantic.joins import is_never, is_unknown, of_me
 from hornbeam.frontends.python.semantic.narrowing import Split
 from hornbeam.frontends.python.semantic.operators import class_name, literal_integer
 from hornbeam.frontends.python.semantic.state import State, joined, joined_all
+from hornbeam.frontends.python.semantic.trees import walk
 from hornbeam.frontends.python.semantic.types import (
     NEVER,
     NONE,
@@ -238,5 +239,5 @@ def _is_simple(node: ast.expr) -> bool:
     return not any(
         isinstance(part, ast.NamedExpr | ast.Await | ast.Yield | ast.YieldFrom)
         or (isinstance(part, ast.Call) and not (isinstance(part.func, ast.Name) and part.func.id == "type"))
-        for part in ast.walk(node)
+        for part in walk(node)
     )

@@ -54,7 +54,12 @@ class Expressions(Variables, ABC):
         """Gives the target of a `for` its value."""
 
     def type_of(self, node: ast.expr) -> Type:
-        found = self._type_of(node)
+        if type(node) is ast.Name:  # these two are most of all expressions
+            found = self.read_name(node)
+        elif type(node) is ast.Constant:
+            found = self.annotations.of_constant(node.value)
+        else:
+            found = self._type_of(node)
         if node in self.slots.widened:
             found = self.join(found, self.slots.widened[node])
         self.facts.types[node] = found
@@ -62,10 +67,6 @@ class Expressions(Variables, ABC):
 
     def _type_of(self, node: ast.expr) -> Type:
         match node:
-            case ast.Name():
-                return self.read_name(node)
-            case ast.Constant():
-                return self.annotations.of_constant(node.value)
             case ast.Attribute():
                 return self.read_attribute(node, self.type_of(node.value))
             case ast.Call():
@@ -129,11 +130,11 @@ class Expressions(Variables, ABC):
         found = self.facts.attributes[node] = self.members.read(owner, self.syntax.attribute_name(node), node)
         if node.attr == "__dict__" and self._copies_fields(node):
             self.calls.reflection.note_copy(owner)
-            found.kinds.add(AttributeKind.UNKNOWN)
+            found.may_be(AttributeKind.UNKNOWN)
         elif node.attr == "__dict__":
             self.calls.reflection.open_namespace(owner, is_only_read := self._is_only_read(node))
             if not is_only_read:
-                found.kinds.add(AttributeKind.UNKNOWN)  # any field may be about to change
+                found.may_be(AttributeKind.UNKNOWN)  # any field may be about to change
         if found.accessors:
             self.facts.uses[node] = list(found.accessors)
         if not self.state.chains:
@@ -297,7 +298,7 @@ class Expressions(Variables, ABC):
 
     def _call(self, node: ast.Call) -> Type:
         callee = self.type_of(node.func)
-        if isinstance(callee, LibraryFunction | ClassObject | Unknown) and (
+        if isinstance(callee, (LibraryFunction, ClassObject, Unknown)) and (
             special := self._special_call(node, callee)
         ):
             return special

@@ -29,7 +29,7 @@ class Facts:
     attributes: dict[ast.Attribute, Found] = field(default_factory=dict)
     uses: dict[ast.AST, list[FunctionInfo]] = field(default_factory=dict)
     """What each call or property plainly runs."""
-    hidden_uses: dict[ast.AST, list[FunctionInfo]] = field(default_factory=dict)
+    hidden_uses: dict[ast.AST, tuple[FunctionInfo, ...]] = field(default_factory=dict)
     """What it may run without its dispatch saying so."""
     unbound: set[ast.Name] = field(default_factory=set)
     naturals: set[ast.expr] = field(default_factory=set)

@@ -42,10 +42,12 @@ class Flows:
         self.joins = Joins(self.solver, self.classes)
         self.join, self.unite = self.joins.join, self.joins.unite
         self._displays: dict[Type, dict[str, Argument]] = {}
+        self._surprising: dict[tuple[ClassInfo, ClassInfo], bool] = {}
         self._linking: set[tuple[Cell, Cell]] = set()
 
     def put(self, cell: Cell, value: Type) -> None:
-        cell = cell.root
+        if cell.merged_into:
+            cell = cell.root
         if value is cell.type or self.solver.is_finished:
             return
         if cell.declared is not None:
@@ -56,9 +58,10 @@ class Flows:
 
     def grow(self, cell: Cell, value: Type) -> None:
         """Widens a cell, whatever its annotation says."""
-        cell = cell.root
-        if is_never(value) or self.solver.is_finished:
+        if value is NEVER or self.solver.is_finished:
             return
+        if cell.merged_into:
+            cell = cell.root
         if cell.is_writable_outside and cell.declared is None:
             value = self.join(value, self._as_outsiders_may_write(value))
         grown = self.join(cell.type, value)
@@ -162,8 +165,8 @@ class Flows:
 
     def fill(self, contents: Type, value: Argument, keeps_literals: bool = False) -> None:
         if isinstance(contents, Contents):
-            if self.solver.current:
-                contents.cell.writers[self.solver.current] = None
+            if self.solver.current and contents.cell.declared is None:
+                self.solver.writers[contents.cell][self.solver.current] = None
             is_exact = keeps_literals or self.is_declared(contents)
             self.store(contents.cell, value if is_exact else Argument(self.plain(value.type)))
 
@@ -287,7 +290,7 @@ class Flows:
         if isinstance(target, TupleType):
             excess = list(map(self.flow, self.tuple_items(member) or (), target.items))
             return NEVER if all(map(is_never, excess)) else TupleType(tuple(map(self.join, target.items, excess)))
-        if isinstance(target, ClassObject):
+        if isinstance(target, ClassObject) or _is_of_same_simple_class(member, target):
             return NEVER
         instance = self.as_instance(member)
         seen = self.classes.seen_as(instance, target.cls) if instance and isinstance(target, Instance) else None
@@ -320,6 +323,11 @@ class Flows:
         """Whether code that is written for a class of the library would be surprised by this subclass."""
         if declared.module or cls is declared:
             return False
+        if (cls, declared) not in self._surprising:
+            self._surprising[cls, declared] = self._overrides_behaviour(cls, declared)
+        return self._surprising[cls, declared]
+
+    def _overrides_behaviour(self, cls: ClassInfo, declared: ClassInfo) -> bool:
         is_strict = self.classes.inherits(declared, "typing.Mapping") and declared.name not in _DEFAULTING
         if is_strict and self.classes.definition(cls, "__missing__"):
             return True
@@ -340,7 +348,7 @@ class Flows:
             self.solver.changed(source)
             if source.reach:
                 self.solver.leaving.append((Contents(cell=wanted), source.reach))
-            self.solver.pending |= source.writers
+            self.solver.pending |= self.solver.writers.pop(source, {})
         else:
             self.put(wanted, value)
             self.put(source, self.solver.read(wanted))  # both have been read, so this is done again if either merges
@@ -382,9 +390,17 @@ class Flows:
 
     def plain(self, type_: Type) -> Type:
         """Without the values of literals and the bounds of refinements, which a container does not keep to."""
-        if not any(
-            isinstance(m, Instance) and (m.refinements or isinstance(m.literal, str | int)) for m in members(type_)
-        ):
+        for member in members(type_):
+            if type(member) is Instance and (member.refinements or isinstance(member.literal, (str, int))):
+                break
+        else:
             return type_
         found = [Instance(m.cls) if isinstance(m, Instance) and not m.args else m for m in members(type_)]
         return of_members(list(dict.fromkeys(found)))
+
+
+def _is_of_same_simple_class(member: Type, target: Type) -> bool:
+    """The commonest flow by far, of a number or a text to its own type, which has no effect."""
+    if type(member) is not Instance or type(target) is not Instance:
+        return False
+    return member.cls is target.cls and not target.args and not target.cls.module

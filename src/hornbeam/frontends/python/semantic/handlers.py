@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from hornbeam.frontends.python.semantic.facts import Facts
 from hornbeam.frontends.python.semantic.symbols import FunctionInfo
+from hornbeam.frontends.python.semantic.trees import walk
 from hornbeam.frontends.python.semantic.types import ClassObject, TupleType, members
 
 
@@ -56,7 +57,7 @@ def _caught(facts: Facts, nodes: list[ast.expr]) -> frozenset[str] | None:
 
 
 def _raises_again(handler: ast.ExceptHandler) -> bool:
-    for node in ast.walk(handler):
+    for node in walk(handler):
         match node:
             case ast.Raise(exc=None):
                 return True
@@ -69,7 +70,7 @@ def _raises_again(handler: ast.ExceptHandler) -> bool:
 
 def _helper_raises(facts: Facts, handler: ast.ExceptHandler) -> bool:
     """Whether it calls a function that raises the error under way, or one that it is given."""
-    for call in ast.walk(handler):
+    for call in walk(handler):
         if isinstance(call, ast.Call):
             given = [*call.args, *(keyword.value for keyword in call.keywords)]
             is_given = any(_is_error(argument, handler) for argument in given)
@@ -94,7 +95,7 @@ def _is_error(node: ast.expr, handler: ast.ExceptHandler) -> bool:
 def _is_kept_to_raise(function: FunctionInfo, handler: ast.ExceptHandler) -> bool:
     """As when a loop that retries keeps its last error, or a task keeps its own in a field."""
     kept: set[str] = set()
-    for node in ast.walk(handler):
+    for node in walk(handler):
         match node:
             case ast.Assign(targets, value) if _is_error(value, handler):
                 kept.update(map(_holder, targets))
@@ -105,7 +106,7 @@ def _is_kept_to_raise(function: FunctionInfo, handler: ast.ExceptHandler) -> boo
 
 
 def _raised_holders(code: ast.AST) -> set[str]:
-    return {_holder(node.exc) for node in ast.walk(code) if isinstance(node, ast.Raise) and node.exc}
+    return {_holder(node.exc) for node in walk(code) if isinstance(node, ast.Raise) and node.exc}
 
 
 def _holder(node: ast.expr) -> str:

@@ -66,6 +66,8 @@ class CallStyle(Enum):
     CONSTRUCTOR = auto()
     """A class of the project. The functions are its `__init__`s."""
 
+    __hash__ = object.__hash__  # an enumeration's own is written in Python, and these are hashed very often
+
 
 class CallFacts(NamedTuple):
     style: CallStyle
@@ -100,6 +102,8 @@ class AttributeKind(Enum):
     """It runs no code of the project's and changes nothing, but its value is not followed."""
     UNKNOWN = auto()
     """It may run any code."""
+
+    __hash__ = object.__hash__  # an enumeration's own is written in Python, and these are hashed very often
 
 
 class AttributeFacts(NamedTuple):

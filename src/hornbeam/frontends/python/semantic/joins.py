@@ -13,7 +13,10 @@ from hornbeam.frontends.python.semantic.types import (
     NONE,
     CallableType,
     ClassObject,
+    FunctionType,
     Instance,
+    LibraryFunction,
+    ModuleType,
     NoneType,
     TupleType,
     Type,
@@ -26,16 +29,17 @@ _MAX_MEMBERS = 100  # room for a table of handlers, or for the node classes of a
 _MAX_CONTAINERS = 8  # of one class in a union; more are made by a helper that all the project calls
 _MAX_TUPLE_LENGTHS = 4
 _MAX_DEPTH = 5  # deeper types come only from recursion, as in `chain = (item, chain)`
+_NEVER_MERGED = (FunctionType, LibraryFunction, ModuleType)
 _TOO_VARIED = Unknown("a value may have too many different types", "annotate it")
 _TOO_DEEP = Unknown("a value's type nests too deeply", "annotate it")
 
 
 def is_never(type_: Type) -> bool:
-    return isinstance(type_, UnionType) and not type_.members
+    return type(type_) is UnionType and not type_.members
 
 
 def is_unknown(type_: Type) -> bool:
-    return any(type(member) is Unknown for member in members(type_))
+    return Unknown in map(type, type_.members) if type(type_) is UnionType else type(type_) is Unknown
 
 
 def of_members(found: list[Type]) -> Type:
@@ -48,10 +52,12 @@ class Joins:
 
     def join(self, old: Type, new: Type) -> Type:
         """Gives `old` itself if that holds `new`. What an unknown type absorbs is lost."""
-        if old is new or is_never(new) or old == new:
+        if old is new or new is NEVER:
             return old
-        if is_never(old):
-            return new
+        if old is NEVER or is_never(old):
+            return old if is_never(new) else new
+        if type(old) is type(new) and old == new:
+            return old
         found = list(members(old))
         for member in members(new):
             if member not in found:
@@ -63,7 +69,8 @@ class Joins:
     def unite(self, types: Iterable[Type]) -> Type:
         found: Type = NEVER
         for type_ in types:
-            found = self.join(found, type_)
+            if type_ is not found:
+                found = self.join(found, type_)
         return found
 
     def bounded(self, type_: Type) -> Type:
@@ -78,8 +85,10 @@ class Joins:
         elif type(new) is Unknown:
             self.solver.lose(UnionType(tuple(found)))
             found[:] = [new, NONE] if NONE in found else [new]
-        elif any(type(member) is Unknown for member in found):
+        elif Unknown in map(type, found):
             self.solver.lose(new)
+        elif type(new) in _NEVER_MERGED:
+            found.append(new)
         else:
             for position, old in enumerate(found):
                 if (merged := self._merged(old, new)) is not None:
@@ -103,6 +112,8 @@ class Joins:
 
     def _merged(self, old: Type, new: Type) -> Type | None:
         """One member in place of the two, where that loses little."""
+        if type(old) is Instance and type(new) is Instance and not self.classes.are_kin(old.cls, new.cls):
+            return None
         if self._covers(old, new):
             return old
         if self._covers(new, old):

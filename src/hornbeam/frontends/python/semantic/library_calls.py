@@ -15,6 +15,7 @@ from hornbeam.frontends.python.semantic.joins import is_unknown
 from hornbeam.frontends.python.semantic.library_values import ARRAY_MAKERS
 from hornbeam.frontends.python.semantic.operators import Operators, class_name
 from hornbeam.frontends.python.semantic.shaped_calls import ShapedCalls
+from hornbeam.frontends.python.semantic.trees import walk
 from hornbeam.frontends.python.semantic.types import (
     NEVER,
     NONE,
@@ -190,7 +191,7 @@ class LibraryCalls:
         factory, *rest = call.arguments if call.positional else [Argument(NONE), *call.arguments]
         keys, values = self._entries(rest)
         if any(not isinstance(m, ClassObject) or m.cls.module for m in members(without_none(factory.type))) and not (
-            isinstance(factory.node, ast.Lambda) and not any(isinstance(n, ast.Call) for n in ast.walk(factory.node))
+            isinstance(factory.node, ast.Lambda) and not any(isinstance(n, ast.Call) for n in walk(factory.node))
         ):
             self.solver.mark(Flag.BUSY_FACTORY, None)
         made = call.call_back(factory._replace(node=None), ())

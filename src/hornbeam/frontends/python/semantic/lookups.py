@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 from hornbeam.frontends.python.semantic.annotations import ARRAY
@@ -54,12 +55,12 @@ class Found:
 
     name: str
     type: Type = NEVER
-    kinds: set[AttributeKind] = field(default_factory=set)
-    cells: list[Cell] = field(default_factory=list)
+    kinds: frozenset[AttributeKind] = frozenset()
+    cells: tuple[Cell, ...] = ()
     """Of the fields among them."""
-    bindings: list[Binding] = field(default_factory=list)
-    accessors: list[FunctionInfo] = field(default_factory=list)
-    classes: list[ClassInfo] = field(default_factory=list)
+    bindings: tuple[Binding, ...] = ()
+    accessors: tuple[FunctionInfo, ...] = ()
+    classes: tuple[ClassInfo, ...] = ()
     """The project's classes that the object may be an instance of."""
     is_open: bool = False
     """Whether code that is not seen may have put something else there."""
@@ -67,6 +68,16 @@ class Found:
     """Whether it may be the attribute of any class."""
     is_store: bool = False
     position: int = 0
+
+    def may_be(self, kind: AttributeKind) -> None:
+        if kind not in self.kinds:
+            self.kinds = _with_kind(self.kinds, kind)
+
+
+@cache
+def _with_kind(kinds: frozenset[AttributeKind], kind: AttributeKind) -> frozenset[AttributeKind]:
+    """Each set is made once, since one is kept for every attribute in the project."""
+    return kinds | {kind}
 
 
 class _Plan(NamedTuple):
@@ -87,7 +98,7 @@ class Lookups:
         self._plans: dict[tuple[ClassInfo, str, bool], _Plan] = {}
 
     def _add(self, found: Found, kind: AttributeKind, type_: Type) -> None:
-        found.kinds.add(kind)
+        found.may_be(kind)
         found.type = self.flows.join(found.type, type_)
 
     def read(self, receiver: Type, name: str, key: Hashable = None) -> Found:
@@ -157,7 +168,7 @@ class Lookups:
 
     def _read_object(self, found: Found, instance: Instance) -> None:
         cls, name = instance.cls, found.name
-        found.classes.append(cls)
+        found.classes += (cls,)
         if name in ("__class__", "__dict__", "value", "_value_", "_replace") and self._read_built_in(found, instance):
             return
         plan = self.plan(cls, name)
@@ -168,7 +179,7 @@ class Lookups:
                 if not plan.owners:
                     self._read_stub(found, instance, definition, (cls, name))
             elif self.slots.variable(definition) in found.cells:
-                found.bindings.append(definition)
+                found.bindings += (definition,)
                 self._check_descriptor(found, definition, cls)
             else:
                 self._read_class_variable(found, definition, instance)
@@ -229,7 +240,7 @@ class Lookups:
 
     def _read_field(self, found: Found, instance: Instance, owner: ClassInfo) -> None:
         cell = self.slots.field(owner, found.name)
-        found.cells.append(cell)
+        found.cells += (cell,)
         type_ = self.solver.read(cell)
         annotation = self.classes.own_fields(owner).get(found.name)
         if annotation and instance.args and any(variables_in(template := self.slots.template(annotation))):
@@ -257,7 +268,7 @@ class Lookups:
         if owner and binding.name in (self.classes.enum_names(owner) or ()):
             self._add(found, AttributeKind.PASSIVE, self._enum_member(owner, binding))
             return
-        found.bindings.append(binding)
+        found.bindings += (binding,)
         for value in members(self.solver.read(self.slots.variable(binding))):
             if isinstance(value, FunctionType) and not value.is_bound:
                 self._bind(found, value.function, receiver)
@@ -288,7 +299,7 @@ class Lookups:
             self.solver.lose(FunctionType(function))
             self._add(found, AttributeKind.PASSIVE, self.annotations.instance("builtins.property"))
         elif traits.role is Role.GETTER:
-            found.accessors.append(function)
+            found.accessors += (function,)
             self._add(found, AttributeKind.PROPERTY, self.inference.enter(function, (), receiver))
 
     def _read_stub(self, found: Found, receiver: Type, stub: Stub, key: Hashable) -> None:
@@ -375,7 +386,7 @@ class Lookups:
             return
         inner = self.names.in_package(package, found.name)
         if isinstance(inner, Binding):
-            found.bindings.append(inner)
+            found.bindings += (inner,)
             self._add(found, AttributeKind.VARIABLE, self.solver.read(self.slots.variable(inner)))
         elif isinstance(inner, Package):
             self._add(found, AttributeKind.PASSIVE, self.outside.module_type(inner))

@@ -12,6 +12,7 @@ from hornbeam.frontends.python.semantic.inference import Inference
 from hornbeam.frontends.python.semantic.outside import Outside
 from hornbeam.frontends.python.semantic.stubs import Stub
 from hornbeam.frontends.python.semantic.symbols import Binding, FunctionInfo
+from hornbeam.frontends.python.semantic.trees import walk
 from hornbeam.frontends.python.semantic.types import NONE, Instance, Type, Unknown, members, without_none
 
 
@@ -48,7 +49,7 @@ def shows_swallowing(inference: Inference, outside: Outside) -> bool:
     says_true = (
         isinstance(node, ast.Return) and isinstance(node.value, ast.Constant) and bool(node.value.value)
         for method in loose
-        for node in ast.walk(method.node)
+        for node in walk(method.node)
     )
     return inference.solver.has(Flag.LOOSE_SUPPRESS, None) or any(says_true)
 
@@ -88,12 +89,12 @@ def _of_stub(inference: Inference, member: Instance, stub: Stub) -> Swallowing:
 def _may_be_true(inference: Inference, function: FunctionInfo) -> bool:
     if inference.solver.read(inference.slots.result(function)) == NONE:
         return False
-    returned = (node.value for node in ast.walk(function.node) if isinstance(node, ast.Return) and node.value)
+    returned = (node.value for node in walk(function.node) if isinstance(node, ast.Return) and node.value)
     return any(not isinstance(value, ast.Constant) or value.value for value in returned)
 
 
 def _may_catch_at_yield(function: FunctionInfo) -> bool:
-    for node in ast.walk(function.node):
+    for node in walk(function.node):
         if isinstance(node, ast.With | ast.AsyncWith | ast.Try | ast.TryStar) and _has(node.body, ast.Yield):
             if isinstance(node, ast.With | ast.AsyncWith) or _has(
                 node.finalbody, ast.Return | ast.Break | ast.Continue
@@ -105,4 +106,4 @@ def _may_catch_at_yield(function: FunctionInfo) -> bool:
 
 
 def _has(body: list[ast.stmt], kinds: type | UnionType) -> bool:
-    return any(isinstance(node, kinds) for statement in body for node in ast.walk(statement))
+    return any(isinstance(node, kinds) for statement in body for node in walk(statement))

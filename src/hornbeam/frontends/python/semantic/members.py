@@ -34,7 +34,7 @@ class Members(Lookups):
                 self._write_variable(found, member, value.type if value else NEVER)
             elif not isinstance(member, NoneType):
                 found.is_blind = isinstance(member, Unknown)
-                found.kinds.add(AttributeKind.UNKNOWN if found.is_blind else AttributeKind.PASSIVE)
+                found.may_be(AttributeKind.UNKNOWN if found.is_blind else AttributeKind.PASSIVE)
                 found.type = UNKNOWN
                 self.solver.lose(value.type if value else NEVER)
                 if found.is_blind:
@@ -52,12 +52,12 @@ class Members(Lookups):
 
     def _write_object(self, found: Found, instance: Instance, value: Argument | None) -> None:
         cls, name = instance.cls, found.name
-        found.classes.append(cls)
+        found.classes += (cls,)
         plan, own = self.plan(cls, name), self.classes.field_owner(cls, name)
         stored = value.type if value else NEVER
         for owner in plan.owners:
             cell = self.slots.field(owner, name)
-            found.cells.append(cell)
+            found.cells += (cell,)
             if cell.declared is None:
                 self.flows.put(cell, self.flows.plain(stored))
             elif owner is own or own is None or isinstance(stored, NoneType):
@@ -83,28 +83,28 @@ class Members(Lookups):
             self._write_blindly(name, stored)
             self.solver.lose(stored)
             found.is_blind = self.classes.is_protocol(cls)
-            found.kinds.add(AttributeKind.UNKNOWN)
+            found.may_be(AttributeKind.UNKNOWN)
 
     def _write_through(
         self, found: Found, definition: Binding | Stub, instance: Instance, value: Argument | None
     ) -> None:
         if isinstance(definition, Stub):
             return
-        found.bindings.append(definition)
+        found.bindings += (definition,)
         is_field = self.slots.variable(definition) in found.cells
         for held in members(self.solver.read(self.slots.variable(definition))):
             traits = self.classes.traits(held.function) if isinstance(held, FunctionType) else None
             if traits and isinstance(held, FunctionType) and traits.role in ACCESSORS:
-                found.kinds.add(AttributeKind.UNKNOWN if traits.is_cached else AttributeKind.PROPERTY)
+                found.may_be(AttributeKind.UNKNOWN if traits.is_cached else AttributeKind.PROPERTY)
                 found.is_open |= traits.is_abstract
                 if traits.is_cached and value:
                     self.flows.put(self.slots.result(held.function), value.type)
                 elif traits.role is (Role.SETTER if value else Role.DELETER):
-                    found.accessors.append(held.function)
+                    found.accessors += (held.function,)
                     self.inference.enter(held.function, [value] if value else (), instance)
             elif self._is_descriptor(held) or (type(held) is Unknown and not is_field):
                 self.solver.lose(value.type if value else NEVER)
-                found.kinds.add(AttributeKind.UNKNOWN)
+                found.may_be(AttributeKind.UNKNOWN)
 
     def _write_variable(self, found: Found, member: ClassObject | ModuleType, value: Type) -> None:
         bindings: list[Binding] = []
@@ -119,8 +119,8 @@ class Members(Lookups):
         for binding in bindings:
             self.outside.rebind(binding, value)
             found.type = self.flows.join(found.type, self.solver.read(self.slots.variable(binding)))
-        found.bindings += bindings
-        found.kinds.add(AttributeKind.VARIABLE if is_own else AttributeKind.UNKNOWN)
+        found.bindings += tuple(bindings)
+        found.may_be(AttributeKind.VARIABLE if is_own else AttributeKind.UNKNOWN)
         if not bindings:
             self.solver.lose(value)
             found.type = UNKNOWN

@@ -6,16 +6,19 @@ import ast
 import builtins
 import re
 from collections import Counter
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from hornbeam.frontends.python.semantic import stubs
 from hornbeam.frontends.python.semantic.scopes import Binder, Import, Scope, Scoped, Syntax
 from hornbeam.frontends.python.semantic.symbols import Binding, ClassInfo, FunctionInfo, ModuleInfo, ScopeKind
+from hornbeam.frontends.python.semantic.trees import Compactor
 from hornbeam.frontends.python.semantic.workspace import Workspace
 from hornbeam.ir.program import SourceError
 
 BUILTIN_NAMES = frozenset(vars(builtins)) - {"_"}
+_MANY_LINES = 30_000  # their trees take 40 MB, which is when saving memory becomes worth a tenth of the time
 
 
 class External(NamedTuple):
@@ -48,6 +51,8 @@ class Names:
         self._meanings: dict[Binding, list[Meaning]] = {}
         self._binders: dict[ModuleInfo, Binder] = {}
         self._expanded: set[ModuleInfo] = set()
+        self._compactor, self._line_count = Compactor(), 0
+        self._imported_modules: dict[tuple[ModuleInfo, str, int], Meaning] = {}
         counts = Counter(map(workspace.module_name, workspace.files))
         for path in workspace.files:
             self._load(path, counts)
@@ -55,6 +60,7 @@ class Names:
             self._expand_stars(module)
         for binder in self._binders.values():
             binder.resolve_reads()
+        self._binders.clear()
 
     def _load(self, path: Path, counts: Counter[str]) -> None:
         name = self.workspace.module_name(path)
@@ -64,6 +70,9 @@ class Names:
             self.errors[path] = error
             self.unread_names |= dict.fromkeys(re.findall(r"[^\W\d]\w*", self.workspace.rough_text(path)), path)
             return
+        self._line_count += len(lines)
+        if self._line_count > _MANY_LINES:
+            self._compactor.compact(tree)
         module = self.modules[path] = ModuleInfo(name, path, lines, tree)
         self._binders[module] = Binder(module, name if counts[name] == 1 else str(path), self.syntax)
 
@@ -103,20 +112,30 @@ class Names:
         value = self.sole_value(binding) if binding else None
         if value is None or not isinstance(value.node, ast.List | ast.Tuple):
             return None
-        is_changed = any(
-            isinstance(mention.node.value, ast.Name) and mention.node.value.id == "__all__"
-            for method in ("append", "extend", "remove", "insert")
-            for mention in self.syntax.attributes.get(method, ())
-            if mention.function.module is module
-        )
+        is_changed = module in self._changing_their_list
         names = [n.value for n in value.node.elts if isinstance(n, ast.Constant) and isinstance(n.value, str)]
         return names if len(names) == len(value.node.elts) and not is_changed else None
+
+    @cached_property
+    def _changing_their_list(self) -> set[ModuleInfo]:
+        return {
+            mention.function.module
+            for method in ("append", "extend", "remove", "insert")
+            for mention in self.syntax.attributes.get(method, ())
+            if isinstance(mention.node.value, ast.Name) and mention.node.value.id == "__all__"
+        }
 
     def sole_value(self, binding: Binding) -> Scoped | None:
         """The expression that is assigned to a variable with one plain assignment."""
         return self.syntax.assigned.get(binding.writes[0]) if len(binding.writes) == 1 else None
 
     def imported_module(self, imported: Import) -> Meaning:
+        key = imported.module, imported.dotted, imported.level
+        if key not in self._imported_modules:
+            self._imported_modules[key] = self._find_module(imported)
+        return self._imported_modules[key]
+
+    def _find_module(self, imported: Import) -> Meaning:
         found = self.workspace.find(imported.module.path, imported.dotted, imported.level)
         if found:
             return Package(found[0]) if len(found) == 1 else None

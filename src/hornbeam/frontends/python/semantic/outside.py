@@ -14,6 +14,7 @@ from hornbeam.frontends.python.semantic.names import Package, is_private, is_spe
 from hornbeam.frontends.python.semantic.scopes import Scoped
 from hornbeam.frontends.python.semantic.symbols import Binding, ClassInfo, FunctionInfo, ModuleInfo
 from hornbeam.frontends.python.semantic.traits import Role, simple_name
+from hornbeam.frontends.python.semantic.trees import walk
 from hornbeam.frontends.python.semantic.types import (
     ClassObject,
     FunctionType,
@@ -47,6 +48,7 @@ class Outside:
         self.contracts: set[FunctionInfo] = set()
         """The lambdas of contracts, which run with the arguments of the function that they decorate."""
         self._module_types: dict[Path, ModuleType] = {}
+        self._methods: dict[str, tuple[FunctionInfo, ...]] = {}
         self._looking: dict[FunctionInfo, bool] = {}
         self._seen: set[tuple[Type, Reach]] = set()
         self._class_variables: dict[str, list[Binding]] = {}
@@ -241,8 +243,11 @@ class Outside:
                 if name.startswith(prefix):
                     self.reach_cell(self.slots.field(each, name), Reach.LOST)
 
-    def methods_named(self, name: str) -> list[FunctionInfo]:
-        return [f for binding in self._class_variables.get(name, ()) for f in self.classes.functions(binding)]
+    def methods_named(self, name: str) -> tuple[FunctionInfo, ...]:
+        if name not in self._methods:
+            bindings = self._class_variables.get(name, ())
+            self._methods[name] = tuple(f for binding in bindings for f in self.classes.functions(binding))
+        return self._methods[name]
 
     @cached_property
     def volatile_names(self) -> set[str]:
@@ -250,7 +255,7 @@ class Outside:
         pending = [function for name in _PASSIVE_METHODS for function in self.methods_named(name)]
         seen, found = set(pending), set()
         while pending:
-            for node in ast.walk(pending.pop().node):
+            for node in walk(pending.pop().node):
                 if isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
                     found.add(self.syntax.attribute_name(node))
                 elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):

@@ -34,6 +34,7 @@ from hornbeam.frontends.python.semantic.names import Names
 from hornbeam.frontends.python.semantic.scopes import defaults_of
 from hornbeam.frontends.python.semantic.signatures import Signatures
 from hornbeam.frontends.python.semantic.symbols import Binding, ClassInfo, FunctionInfo, ModuleInfo, ScopeKind
+from hornbeam.frontends.python.semantic.trees import walk
 from hornbeam.frontends.python.semantic.types import (
     NEVER,
     UNKNOWN,
@@ -163,7 +164,7 @@ class Project(Semantics):
         if self._analysis.slots.result(function).declared is not None:
             return True
         ends_in_raise = isinstance(function.node.body, list) and isinstance(function.node.body[-1], ast.Raise)
-        return ends_in_raise and not any(isinstance(node, ast.Return) for node in ast.walk(function.node))
+        return ends_in_raise and not any(isinstance(node, ast.Return) for node in walk(function.node))
 
     def result_of(self, function: FunctionInfo, node: ast.AugAssign) -> Type:
         return self._exports.export(self._analysis.facts[function].types.get(node, UNKNOWN))

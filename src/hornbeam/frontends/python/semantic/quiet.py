@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Sequence
 
 from hornbeam.frontends.python.semantic import effects
 from hornbeam.frontends.python.semantic.analysis import Analysis
 from hornbeam.frontends.python.semantic.fields import is_fresh
 from hornbeam.frontends.python.semantic.operators import class_name
 from hornbeam.frontends.python.semantic.symbols import FunctionInfo
+from hornbeam.frontends.python.semantic.trees import walk
 from hornbeam.frontends.python.semantic.types import NEVER, members
 
 _VALUES = effects.words("int bool float complex str bytes tuple frozenset", "builtins")
 
 
-def is_quiet(analysis: Analysis, functions: list[FunctionInfo]) -> bool:
+def is_quiet(analysis: Analysis, functions: Sequence[FunctionInfo]) -> bool:
     """Foreign code that they call is assumed to change nothing."""
     seen, pending = set(functions), list(functions)
     while pending:
@@ -45,7 +47,7 @@ def _changes_something(analysis: Analysis, function: FunctionInfo) -> bool:
         )
         return all(value and is_fresh(facts, value.node) for value in values)
 
-    for node in ast.walk(function.node):
+    for node in walk(function.node):
         match node:
             case ast.Global() | ast.Nonlocal():
                 return True

@@ -16,10 +16,10 @@ from hornbeam.frontends.python.semantic.symbols import (
     ModuleInfo,
     ScopeKind,
 )
+from hornbeam.frontends.python.semantic.trees import children, parents_in
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _TYPE_STATEMENT = vars(ast).get("TypeAlias")  # from Python 3.12 on
-_LEAVES = (ast.Constant, ast.expr_context, ast.operator, ast.cmpop, ast.boolop, ast.unaryop)
 
 
 @dataclass(eq=False, slots=True)
@@ -31,8 +31,8 @@ class Scope:
     """Of the nearest class around it, which private names are mangled with."""
     cls: ClassInfo | None = None
     names: dict[str, Binding] = field(default_factory=dict)
-    global_names: set[str] = field(default_factory=set)
-    nonlocal_names: set[str] = field(default_factory=set)
+    global_names: frozenset[str] = frozenset()
+    nonlocal_names: frozenset[str] = frozenset()
     is_lazy: bool = False
     """Whether it is a generator expression, whose code may run at any later time."""
 
@@ -115,9 +115,9 @@ class Syntax:
         """Where the last statement that assigns a variable ends."""
 
     def parent(self, module: ModuleInfo, node: ast.AST) -> ast.AST | None:
+        """Of any node but a constant."""
         if module not in self._parents:
-            nodes = ast.walk(module.tree)
-            self._parents[module] = {child: parent for parent in nodes for child in ast.iter_child_nodes(parent)}
+            self._parents[module] = parents_in(module.tree)
         return self._parents[module].get(node)
 
     def is_settled_at(self, binding: Binding, node: ast.stmt | ast.expr) -> bool:
@@ -164,6 +164,7 @@ class Binder:
         syntax.scopes[module.tree] = self.scope
         self._visit_all(module.tree.body, self.scope, "")
         self._resolve_writes()
+        self._writes.clear()
         module.functions[1:] = sorted(module.functions[1:], key=_position)
 
     def _new_function(self, node: FunctionNode | ast.Module, name: str, path: str, scope: Scope | None) -> FunctionInfo:
@@ -185,12 +186,12 @@ class Binder:
                 self._visit(node, scope, path)
 
     def _visit(self, node: ast.AST, scope: Scope, path: str) -> None:
-        if isinstance(node, ast.Name):
-            if isinstance(node.ctx, ast.Load):
+        if type(node) is ast.Name:
+            if type(node.ctx) is ast.Load:
                 self._reads.append((scope, node))
             else:
                 self._write(scope, node.id, node)
-        elif isinstance(node, ast.Attribute):
+        elif type(node) is ast.Attribute:
             name = scope.mangled(node.attr)
             if name != node.attr:
                 self.syntax.mangled[node] = name
@@ -202,15 +203,13 @@ class Binder:
             self._visit_children(node, scope, path)
 
     def _visit_children(self, node: ast.AST, scope: Scope, path: str) -> None:
-        for child in vars(node).values():
-            if isinstance(child, list):
-                self._visit_all(child, scope, path)
-            elif isinstance(child, ast.AST) and not isinstance(child, _LEAVES):
+        for child in children(node):
+            if type(child) is not ast.Constant:
                 self._visit(child, scope, path)
 
     def _bind(self, node: ast.AST, scope: Scope, path: str) -> bool:
         """Notes what a node binds. True if its children have been visited too."""
-        if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.NamedExpr):
+        if isinstance(node, (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.NamedExpr)):
             self._value_end = max(self._value_end, end_of(node))
         match node:
             case ast.Assign():
@@ -243,9 +242,9 @@ class Binder:
             case ast.Import() | ast.ImportFrom():
                 self._import(node, scope)
             case ast.Global() if scope.parent:
-                scope.global_names.update(map(scope.mangled, node.names))
+                scope.global_names |= set(map(scope.mangled, node.names))
             case ast.Nonlocal():
-                scope.nonlocal_names.update(map(scope.mangled, node.names))
+                scope.nonlocal_names |= set(map(scope.mangled, node.names))
             case ast.Yield() | ast.YieldFrom():
                 scope.function.is_generator = True
             case ast.ExceptHandler(name=str(name)) | ast.MatchAs(name=str(name)) | ast.MatchStar(name=str(name)):

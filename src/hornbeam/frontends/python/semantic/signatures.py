@@ -17,6 +17,7 @@ from hornbeam.frontends.python.semantic.names import is_special
 from hornbeam.frontends.python.semantic.operators import class_name
 from hornbeam.frontends.python.semantic.symbols import Binding, FunctionInfo, ScopeKind
 from hornbeam.frontends.python.semantic.traits import simple_name, without_docstring
+from hornbeam.frontends.python.semantic.trees import walk
 from hornbeam.frontends.python.semantic.types import NONE, Instance, TupleType, Type, members
 from hornbeam.ir import program as ir
 
@@ -28,6 +29,7 @@ class Signatures:
         self.analysis, self.exports, self.classes = analysis, exports, analysis.classes
         self.syntax, self.solver = analysis.syntax, analysis.solver
         self._known: dict[FunctionInfo, Signature] = {}
+        self._requiring: dict[FunctionInfo, bool] = {}
 
     def signature(self, function: FunctionInfo) -> Signature:
         if function not in self._known:
@@ -44,6 +46,11 @@ class Signatures:
         return self._known[function]
 
     def requires_something(self, function: FunctionInfo) -> bool:
+        if function not in self._requiring:
+            self._requiring[function] = self._requires_something(function)
+        return self._requiring[function]
+
+    def _requires_something(self, function: FunctionInfo) -> bool:
         signature = self.signature(function)
         if self.classes.traits(function).given:
             return False
@@ -82,7 +89,7 @@ class Signatures:
         """And otherwise only what cannot change. A generator's body runs later, when more may have changed."""
         is_late = function.is_generator or function.is_async
         reads_parameter = False
-        for node in ast.walk(test):
+        for node in walk(test):
             if isinstance(node, ast.NamedExpr | ast.Await | ast.Yield | ast.YieldFrom | ast.Lambda):
                 return False
             binding = self.syntax.bindings.get(node)

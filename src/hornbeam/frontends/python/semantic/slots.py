@@ -6,6 +6,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import replace
+from functools import cache
 
 from hornbeam.frontends.python.semantic.annotations import substituted
 from hornbeam.frontends.python.semantic.cells import Cell, Contents, Flag, Reach, Solver
@@ -104,9 +105,10 @@ class Slots:
 
     def variable(self, binding: Binding) -> Cell:
         """It holds all that the variable ever does."""
-        if binding not in self.variables:
-            self.variables[binding] = self._variable(binding)
-        return self.variables[binding]
+        cell = self.variables.get(binding)
+        if cell is None:
+            cell = self.variables[binding] = self._variable(binding)
+        return cell
 
     def _variable(self, binding: Binding) -> Cell:
         annotation = self.syntax.annotations.get(binding)
@@ -114,8 +116,7 @@ class Slots:
             return self.field(annotation.scope.cls, binding.name)
         if binding.writes and isinstance(binding.writes[0], ast.arg):
             annotation = None
-        advice = f"annotate `{binding.name}`"
-        cell = self._cell(annotation, Unknown(f"`{binding.name}` may be given any value", advice))
+        cell = self._cell(annotation, _any_value_of(binding.name))
         if not binding.writes and cell.declared is None:
             cell.type = cell.fallback or cell.doubt
         return cell
@@ -219,6 +220,11 @@ class Slots:
     def parameter_nodes(self, function: FunctionInfo) -> dict[ast.arg, Binding]:
         node = function.node
         return {} if isinstance(node, ast.Module) else dict(zip(parameters_of(node), function.parameters, strict=True))
+
+
+@cache
+def _any_value_of(variable: str) -> Unknown:
+    return Unknown(f"`{variable}` may be given any value", f"annotate `{variable}`")
 
 
 def yielded_by(declared: Type) -> Type | None:

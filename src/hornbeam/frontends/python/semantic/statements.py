@@ -21,6 +21,7 @@ from hornbeam.frontends.python.semantic.state import State, joined, joined_all
 from hornbeam.frontends.python.semantic.symbols import Binding, FunctionInfo
 from hornbeam.frontends.python.semantic.targets import Targets
 from hornbeam.frontends.python.semantic.traits import accessor_role, is_understood
+from hornbeam.frontends.python.semantic.trees import walk
 from hornbeam.frontends.python.semantic.types import (
     NEVER,
     NONE,
@@ -48,12 +49,17 @@ class FunctionReader(Targets):
         """The latest `with` that is left only by returning, unless a manager of unknown type swallows an error."""
 
     def read(self) -> Facts:
+        self._read_body()
+        del self.reading  # it refers back to the reader, and nothing collects cycles while the project is read
+        return self.facts
+
+    def _read_body(self) -> None:
         function, node = self.function, self.function.node
         for parameter, binding in self.slots.parameter_nodes(function).items():
             self.bind(binding, parameter, Argument(self.inference.on_entry(binding)))
         if isinstance(node, ast.Lambda):
             self.flows.put(self.slots.result(function), self.type_of(node.body))
-            return self.facts
+            return
         self.block(node.body)
         traits, result = self.classes.traits(function), self.slots.result(function)
         ends_in_with = result.declared is not None and self._returning_with in node.body[-1:]
@@ -62,7 +68,6 @@ class FunctionReader(Targets):
             self.leave_module()
         elif not (self.state.is_dead or traits.is_abstract or traits.is_overload or is_trusted):
             self._give_back(Argument(NONE))
-        return self.facts
 
     def _give_back(self, value: Argument) -> None:
         result, annotation = self.slots.result(self.function), self.slots.result_annotation(self.function)
@@ -150,7 +155,7 @@ class FunctionReader(Targets):
 
     def _assignment(self, targets: Sequence[ast.expr], node: ast.expr) -> None:
         value = self.argument(node, self.type_of(node))
-        is_natural = isinstance(node, ast.Constant | ast.BinOp | ast.Call) and self.operators.is_natural(
+        is_natural = isinstance(node, (ast.Constant, ast.BinOp, ast.Call)) and self.operators.is_natural(
             self.reading, node
         )
         for target in targets:
@@ -439,7 +444,7 @@ class FunctionReader(Targets):
 
 def _remakes_class(decorator: Type) -> bool:
     """Whether it is a function of the project that may give another class, or replace any of a class's members."""
-    for node in ast.walk(decorator.function.node) if isinstance(decorator, FunctionType) else ():
+    for node in walk(decorator.function.node) if isinstance(decorator, FunctionType) else ():
         match node:
             case ast.ClassDef(bases=[]) | ast.Call(ast.Name("type"), [_, _, _]):
                 return True
@@ -451,4 +456,4 @@ def _remakes_class(decorator: Type) -> bool:
 def _binds(node: ast.Match, binding: Binding, bindings: dict[ast.AST, Binding]) -> bool:
     """Whether a pattern or a guard assigns the variable."""
     heads = [part for case in node.cases for part in (case.pattern, case.guard) if part]
-    return any(part in binding.writes for head in heads for part in ast.walk(head) if bindings.get(part) is binding)
+    return any(part in binding.writes for head in heads for part in walk(head) if bindings.get(part) is binding)

@@ -11,6 +11,7 @@ from hornbeam.frontends.python.semantic.joins import is_never, is_unknown, of_me
 from hornbeam.frontends.python.semantic.operators import class_name
 from hornbeam.frontends.python.semantic.state import State, joined_all
 from hornbeam.frontends.python.semantic.symbols import Binding, ScopeKind
+from hornbeam.frontends.python.semantic.trees import walk
 from hornbeam.frontends.python.semantic.types import (
     NEVER,
     NONE,
@@ -62,8 +63,8 @@ class Targets(Conditions):
         """Whether it may be like `text = json.loads(text)`, after which a parameter's annotation no longer holds."""
         if value is None:
             return True
-        calls = [node for node in ast.walk(value) if isinstance(node, ast.Call)]
-        parts = (part for call in calls for part in ast.walk(call))
+        calls = [node for node in walk(value) if isinstance(node, ast.Call)]
+        parts = (part for call in calls for part in walk(call))
         return any(self.syntax.bindings.get(part) is binding for part in parts)
 
     def write_attribute(self, target: ast.Attribute, owner: Type, value: Argument | None) -> None:

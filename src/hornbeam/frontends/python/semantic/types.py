@@ -138,7 +138,7 @@ UNKNOWN, NONE, NEVER = Unknown(), NoneType(), UnionType(())
 
 
 def members(type_: Type) -> tuple[Type, ...]:
-    return type_.members if isinstance(type_, UnionType) else (type_,)
+    return type_.members if type(type_) is UnionType else (type_,)
 
 
 def union(types: Iterable[Type]) -> Type:
@@ -150,7 +150,7 @@ def union(types: Iterable[Type]) -> Type:
 
 def allows_none(type_: Type) -> bool:
     """Whether the type names `None`. An unknown type does not, though its value may be `None` too."""
-    return NONE in members(type_)
+    return NoneType in map(type, type_.members) if type(type_) is UnionType else type(type_) is NoneType
 
 
 def without_none(type_: Type) -> Type:

@@ -20,6 +20,7 @@ from hornbeam.frontends.python.semantic.operators import class_name
 from hornbeam.frontends.python.semantic.scopes import Scoped
 from hornbeam.frontends.python.semantic.state import Chain, State, Value, joined, joined_value
 from hornbeam.frontends.python.semantic.symbols import Binding, FunctionInfo, ScopeKind
+from hornbeam.frontends.python.semantic.trees import walk
 from hornbeam.frontends.python.semantic.types import NEVER, NONE, UNKNOWN, TupleType, Type, Unknown, members
 
 _STORED = {AttributeKind.FIELD, AttributeKind.VARIABLE, AttributeKind.ITEM}
@@ -50,7 +51,7 @@ class Variables:
     def constant(self, node: ast.expr) -> Constant | None:
         if isinstance(node, ast.Constant):
             return Constant(node.value)
-        for part in ast.walk(node):
+        for part in walk(node):
             binding = self.syntax.bindings.get(part)
             if binding and binding.scope is ScopeKind.FUNCTION and not self.constants.of_binding(binding):
                 return None
