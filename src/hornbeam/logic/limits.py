@@ -32,5 +32,8 @@ def without_collections() -> Iterator[None]:
     try:
         yield
     finally:
+        if not gc.get_freeze_count():  # this makes them all old at no cost, or each generation would go through them
+            gc.freeze()
+            gc.unfreeze()
         if was_enabled:
             gc.enable()

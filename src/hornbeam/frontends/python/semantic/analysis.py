@@ -28,6 +28,8 @@ from hornbeam.frontends.python.semantic.stub_calls import StubCalls
 from hornbeam.frontends.python.semantic.symbols import Binding, ClassInfo, FunctionInfo
 from hornbeam.frontends.python.semantic.types import NONE, Bound, ClassObject, FunctionType, LibraryFunction
 
+_MAX_NESTED_READINGS = 8  # each takes some of the C stack, and more spare little
+
 
 class Analysis:
     def __init__(self, names: Names, closed: bool) -> None:
@@ -39,12 +41,13 @@ class Analysis:
         self.slots = Slots(self.solver, self.classes)
         self.flows = Flows(self.slots)
         self.outside = Outside(self.flows, closed)
-        self.inference = Inference(self.flows)
+        self.inference = Inference(self.flows, self._read_ahead)
         self.members = Members(self.inference, self.outside)
         self.operators = Operators(self.members, StubCalls(self.inference))
         self.calls = Calls(self.operators, self.records)
         self.facts: dict[FunctionInfo, Facts] = {}
         self.uses: dict[FunctionInfo, list[tuple[FunctionInfo, ast.AST]]] = {}
+        self._readings: list[FunctionInfo] = []
         self._doubting: dict[FunctionInfo, None] = {}
 
     def _is_unchanged(self, binding: Binding, value: object) -> bool:
@@ -64,7 +67,7 @@ class Analysis:
         return value if isinstance(value, ClassObject | LibraryFunction) else None
 
     def run(self) -> None:
-        functions = [function for module in self.names.modules.values() for function in module.functions]
+        functions = [function for module in self.names.imported_first() for function in module.functions]
         for function in functions:
             if given := self.classes.traits(function).given:
                 for binding, type_ in given_types(self.annotations, function, given).items():
@@ -89,13 +92,26 @@ class Analysis:
         self.outside.settle()
         while solver.pending:
             for function in list(solver.pending):
-                del solver.pending[function]
-                solver.current = function
-                facts = self.facts[function] = FunctionReader(function, self.calls, self.constants).read()
-                solver.current = None
-                if facts.doubts:
-                    self._doubting[function] = None
-                self.outside.settle()
+                if function in solver.pending:
+                    self._read(function)
+                    self.outside.settle()
+
+    def _read(self, function: FunctionInfo) -> None:
+        solver = self.solver
+        del solver.pending[function]
+        caller, solver.current = solver.current, function
+        self._readings.append(function)
+        facts = self.facts[function] = FunctionReader(function, self.calls, self.constants).read()
+        self._readings.pop()
+        solver.current = caller
+        if facts.doubts:
+            self._doubting[function] = None
+
+    def _read_ahead(self, callee: FunctionInfo) -> None:
+        """A callee's first reading is put in the middle of its caller's, which would otherwise need a second."""
+        is_waiting = callee in self.solver.pending and callee not in self.facts and callee not in self._readings
+        if is_waiting and 0 < len(self._readings) < _MAX_NESTED_READINGS:
+            self._read(callee)
 
     def _take_hints(self) -> None:
         """An empty container that stands in for another, as in `items or []`, is taken to hold the same."""

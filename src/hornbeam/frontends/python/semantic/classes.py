@@ -192,6 +192,18 @@ class Classes:
         classes = self.syntax.classes.values()
         return [cls for cls in classes if any(self.heading(each).has_computed_base for each in self.ancestors(cls))]
 
+    def with_computed_base_and(self, name: str) -> Sequence[ClassInfo]:
+        """Those that have a member of this name from the project."""
+        return self._computed_by_member.get(name, ())
+
+    @cached_property
+    def _computed_by_member(self) -> dict[str, list[ClassInfo]]:
+        found = defaultdict(list)
+        for cls in self.with_computed_base:
+            for name in {name for each in self.ancestors(cls) for name in (*self.body(each), *self.own_fields(each))}:
+                found[name].append(cls)
+        return found
+
     def subclasses(self, cls: ClassInfo) -> list[ClassInfo]:
         return self._descendants.get(cls, [])
 

@@ -7,9 +7,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from hornbeam.frontends.python.semantic.arguments import Argument, Spread
+from hornbeam.frontends.python.semantic.cells import Cell, Contents
 from hornbeam.frontends.python.semantic.effects import READING_METHODS, words
 from hornbeam.frontends.python.semantic.interface import AttributeKind, CallFacts, CallStyle, Dispatch
-from hornbeam.frontends.python.semantic.joins import is_never
+from hornbeam.frontends.python.semantic.joins import is_never, is_unknown
 from hornbeam.frontends.python.semantic.library_calls import is_lazy
 from hornbeam.frontends.python.semantic.library_values import TYPE_FORM
 from hornbeam.frontends.python.semantic.lookups import Super
@@ -28,6 +29,7 @@ from hornbeam.frontends.python.semantic.types import (
     Type,
     Unknown,
     members,
+    without_none,
 )
 from hornbeam.frontends.python.semantic.variables import Variables
 
@@ -35,11 +37,13 @@ CONSUMERS = words("all any dict frozenset list max min next set sorted sum tuple
     "str.join bytes.join list.extend set.update dict.update bytearray.extend", "builtins"
 )
 """They are done with a generator expression when they return."""
-_DISPLAYS = {
+DISPLAYS: dict[type[ast.expr], str] = {
     ast.List: "builtins.list",
     ast.Set: "builtins.set",
     ast.ListComp: "builtins.list",
     ast.SetComp: "builtins.set",
+    ast.Dict: "builtins.dict",
+    ast.DictComp: "builtins.dict",
 }
 _SENT = Unknown("what is sent to a generator is not followed")
 
@@ -83,7 +87,7 @@ class Expressions(Variables, ABC):
             case ast.Tuple():
                 return self._tuple(node)
             case ast.List() | ast.Set():
-                return self._container(node, _DISPLAYS[type(node)], [self._items(node.elts)])
+                return self._container(node, DISPLAYS[type(node)], [self._items(node.elts)])
             case ast.Dict():
                 return self._dict(node)
             case _:
@@ -195,6 +199,20 @@ class Expressions(Variables, ABC):
         is_own = isinstance(self.classes.definition(member.cls, "__class_getitem__"), Binding)
         return not is_own and not self.classes.inherits(member.cls, "enum.Enum")
 
+    def expect(self, node: ast.expr, cell: Cell) -> None:
+        """The value is about to be stored there. A display that will take on the cell's annotation does so at once,
+        which spares the function a second reading."""
+        name = DISPLAYS.get(type(node))
+        declared = without_none(cell.declared) if name and cell.declared else None
+        if not isinstance(declared, Instance) or declared.cls.name != name:
+            return
+        for position, wanted in enumerate(declared.args):
+            if isinstance(wanted, Contents) and wanted.cell.declared and not is_unknown(wanted.cell.declared):
+                self.slots.merge_new_contents((node, declared.cls, position), wanted.cell)
+        if isinstance(last := declared.args[-1], Contents):
+            for item in node.values if isinstance(node, ast.Dict) else node.elts if isinstance(node, ast.List) else ():
+                self.expect(item, last.cell)
+
     def _items(self, nodes: Sequence[ast.expr]) -> list[Argument]:
         return [Argument(self.type_of(node), node) for node in nodes]
 
@@ -262,7 +280,7 @@ class Expressions(Variables, ABC):
         self.scope, self.lazy, self.state = outer_scope, outer_lazy, before if is_lazy else after
         columns = [[Argument(self.facts.types[result], result)] for result in results]
         if not isinstance(node, ast.GeneratorExp):
-            return self._container(node, _DISPLAYS.get(type(node), "builtins.dict"), columns)
+            return self._container(node, DISPLAYS[type(node)], columns)
         item = self.flows.joins.bounded(columns[0][0].type)
         if any(clause.is_async for clause in node.generators):
             return self.instance("typing.AsyncGenerator", item, NONE)

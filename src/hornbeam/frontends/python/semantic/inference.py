@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -48,7 +48,8 @@ class Overload(NamedTuple):
 
 
 class Inference:
-    def __init__(self, flows: Flows) -> None:
+    def __init__(self, flows: Flows, read_ahead: Callable[[FunctionInfo], None]) -> None:
+        self._read_ahead = read_ahead
         self.flows, self.slots, self.solver, self.classes = flows, flows.slots, flows.solver, flows.classes
         self.annotations, self.library = flows.annotations, flows.annotations.library
         self.passed: dict[Binding, dict[Type, None]] = {}
@@ -248,6 +249,8 @@ class Inference:
             for member in members(receiver):
                 for variable, value in self.class_solution(member, function.owner).items():
                     solved[variable] = self.flows.join(solved.get(variable, NEVER), value)
+        if self.slots.result(function).declared is None:
+            self._read_ahead(function)
         return self.result(function, solved)
 
     def on_entry(self, parameter: Binding) -> Type:

@@ -147,7 +147,7 @@ class Lookups:
             definitions: dict[Binding | Stub, None] = {}
             owners: dict[ClassInfo, None] = {}
             is_incomplete = is_intercepted = False
-            for each in [*family, *(() if is_exact else classes.with_computed_base)]:
+            for each in [*family, *(() if is_exact else classes.with_computed_base_and(name))]:
                 definition, owner = classes.definition(each, name), classes.field_owner(each, name)
                 if definition and (each in family or isinstance(definition, Binding)):
                     definitions[definition] = None

@@ -76,6 +76,25 @@ class Names:
         module = self.modules[path] = ModuleInfo(name, path, lines, tree)
         self._binders[module] = Binder(module, name if counts[name] == 1 else str(path), self.syntax)
 
+    def imported_first(self) -> list[ModuleInfo]:
+        """Each module after those that it takes names from, as far as cycles allow."""
+        sources: dict[ModuleInfo, list[ModuleInfo]] = {module: [] for module in self.modules.values()}
+        for imported in self.syntax.imports.values():
+            origin = self.imported_module(imported)
+            if imported.name and isinstance(origin, Package) and origin.path in self.modules:
+                sources[imported.module].append(self.modules[origin.path])
+        order: list[ModuleInfo] = []
+
+        def visit(module: ModuleInfo) -> None:
+            if module in sources:
+                for source in sources.pop(module):
+                    visit(source)
+                order.append(module)
+
+        for module in self.modules.values():
+            visit(module)
+        return order
+
     def scope_of(self, module: ModuleInfo) -> Scope:
         return self.syntax.scopes[module.tree]
 

@@ -94,6 +94,10 @@ class Slots:
             self.containers[key] = Cell(doubt=_HANDED_OVER)
         return self.containers[key]
 
+    def merge_new_contents(self, key: Hashable, declared: Cell) -> None:
+        if key not in self.containers:
+            self.containers[key] = Cell(merged_into=declared)
+
     def other(self, key: Hashable) -> Cell:
         if key not in self._others:
             self._others[key] = Cell()

@@ -11,6 +11,7 @@ from hornbeam.frontends.python.semantic.calls import Calls
 from hornbeam.frontends.python.semantic.cells import Flag
 from hornbeam.frontends.python.semantic.constants import Constants
 from hornbeam.frontends.python.semantic.contracts import subjects_of
+from hornbeam.frontends.python.semantic.expressions import DISPLAYS
 from hornbeam.frontends.python.semantic.facts import Doubt, Facts
 from hornbeam.frontends.python.semantic.generics import TypeVariable
 from hornbeam.frontends.python.semantic.joins import is_never
@@ -91,6 +92,8 @@ class FunctionReader(Targets):
             case ast.If():
                 self._if(node)
             case ast.Return(value):
+                if value:
+                    self.expect(value, self.slots.result(self.function))
                 self._give_back(self.argument(value, self.type_of(value)) if value else Argument(NONE))
                 self._stop()
             case ast.AugAssign():
@@ -154,6 +157,8 @@ class FunctionReader(Targets):
         self.state = self.state.fork(is_dead=True)
 
     def _assignment(self, targets: Sequence[ast.expr], node: ast.expr) -> None:
+        if type(node) in DISPLAYS and len(targets) == 1 and (cell := self.cell_of(targets[0])):
+            self.expect(node, cell)
         value = self.argument(node, self.type_of(node))
         is_natural = isinstance(node, (ast.Constant, ast.BinOp, ast.Call)) and self.operators.is_natural(
             self.reading, node

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 
 from hornbeam.frontends.python.semantic.arguments import Argument
+from hornbeam.frontends.python.semantic.cells import Cell
 from hornbeam.frontends.python.semantic.conditions import Conditions
 from hornbeam.frontends.python.semantic.interface import AttributeKind
 from hornbeam.frontends.python.semantic.joins import is_never, is_unknown, of_members
@@ -44,6 +45,20 @@ class Targets(Conditions):
                 self.settle()
             case ast.Tuple() | ast.List():
                 self._unpack(target, value)
+
+    def cell_of(self, target: ast.expr) -> Cell | None:
+        """Where an assignment surely stores its value, if that can be told before the target is read."""
+        if not isinstance(target, ast.Attribute):
+            return self.slots.variable(self.syntax.bindings[target]) if isinstance(target, ast.Name) else None
+        binding = self.syntax.bindings.get(target.value)
+        value = self.state.values.get(binding) if binding and self.is_tracked(binding) else None
+        if value is None or not isinstance(value.type, Instance):
+            return None
+        name = self.syntax.attribute_name(target)
+        owner = self.classes.field_owner(value.type.cls, name)
+        return (
+            self.slots.field(owner, name) if owner and owner in self.members.plan(value.type.cls, name).owners else None
+        )
 
     def _as_held(self, binding: Binding, value: Argument) -> Argument:
         is_parameter = isinstance(binding.writes[0], ast.arg) and not self.slots.is_variadic(binding)
