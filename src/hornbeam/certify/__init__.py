@@ -17,11 +17,12 @@ from hornbeam.kernel.rules import SUBSTITUTE
 from hornbeam.kernel.substitution import definitions, substitute
 from hornbeam.logic import FALSE, REAL, Interpretation, Problem, Term
 from hornbeam.logic import terms as t
+from hornbeam.logic.evaluation import Value
 from hornbeam.logic.limits import deep_recursion
 from hornbeam.logic.linear import is_nonlinear
 from hornbeam.logic.polynomials import TooLarge
 
-__all__ = ["certify_safety", "refute", "unsat_core"]
+__all__ = ["certify_safety", "example", "refute", "unsat_core"]
 
 _MAX_PRODUCT_ROUNDS = 60  # tangents can refine a product for ever
 _SPLITS_BETWEEN_LEMMAS = 12
@@ -53,18 +54,40 @@ def unsat_core(formulas: Iterable[Term], spend: Callable[[int], None]) -> set[Te
     return None if proof is None else {premises[hint] for hint in hints if hint in premises}
 
 
+def example(formula: Term, spend: Callable[[int], None]) -> dict[Term, Value] | None:
+    """None if the formula cannot be true. Otherwise, values of its numbers and flags at which that could not be shown.
+
+    They make the formula true, unless it has products or quantifiers. This writes no proof, so it is only for guessing.
+    """
+    try:
+        with deep_recursion():
+            search = _search(Log(encoding := Encoding([formula])), spend)
+    except TooLarge:
+        return {}
+    if search.final_conflict is not None:
+        return None
+    value_of, variable = search.simplex.monomial_value, t.Op.VAR
+    numbers = {term: value_of((number,)) for number, term in enumerate(encoding.unknowns) if term.op is variable}
+    return numbers | {
+        term: literal in search.true for term, literal in encoding.literals.items() if term.op is variable
+    }
+
+
 def _attempt(
     formulas: Iterable[Term], spend: Callable[[int], None], shares_choices: bool = False
 ) -> tuple[Proof | None, dict[int, Term]]:
     try:
         with deep_recursion():
-            encoding = Encoding(formulas, shares_choices)
-            return _refute(Log(encoding), spend), encoding.premises
+            search = _search(log := Log(Encoding(formulas, shares_choices)), spend)
+            if search.final_conflict is None:
+                return None, {}
+            return log.steps + refutation_steps(search, search.final_conflict), log.encoding.premises
     except TooLarge:
         return None, {}
 
 
-def _refute(log: Log, spend: Callable[[int], None]) -> Proof | None:
+def _search(log: Log, spend: Callable[[int], None]) -> Search:
+    """It has a final conflict if the formulas are refuted."""
     encoding = log.encoding
     later = t.subterms(*encoding.quantifiers.values())  # what instances may bring in
     search = Search(encoding, spend, encoding.has_reals or any(part.sort is REAL for part in later))
@@ -94,10 +117,9 @@ def _refute(log: Log, spend: Callable[[int], None]) -> Proof | None:
                 search.import_clauses()
                 continue
         if split is None:
-            return None
+            break
         search.split(log.atom(split) * (1 if search.simplex.value(split) > split.get((), 0) else -1))
-    assert search.final_conflict is not None
-    return log.steps + refutation_steps(search, search.final_conflict)
+    return search
 
 
 def certify_safety(

@@ -20,6 +20,7 @@ class Search:
         self.spend = spend
         self.simplex = Simplex(spend, REAL_SCALE if has_reals else 1)
         self.true: set[int] = set()
+        self._false: set[int] = set()
         self.clauses: list[list[int]] = []
         # For each clause: its number in the encoding, a Farkas step, or ("learned", antecedents, level-0 variables).
         self.origins: list[Any] = []
@@ -37,6 +38,7 @@ class Search:
         self._phase: dict[int, int] = {}
         self._bounds: defaultdict[Form, list[tuple[int, int]]] = defaultdict(list)
         self._limits: dict[int, int] = {}  # the bound that each arithmetic literal sets, at the simplex's scale
+        self._variables: dict[int, int] = {}
         self._imported = 0
         self._conflicts = 0
         self._restart_at = 100
@@ -73,19 +75,23 @@ class Search:
         return True
 
     def _import_variables(self, link_bounds: bool) -> None:
-        for v in range(len(self._activity), self.encoding.literal_count + 1):
-            self._activity.append(0.0)
+        atoms, new = self.encoding.atoms, range(len(self._activity), self.encoding.literal_count + 1)
+        self._activity += [0.0] * len(new)
+        for v in reversed(new):  # in this order, each stays at the bottom of the heap
             heappush(self._queue, (0.0, -v))
-            if v in self.encoding.atoms:
-                self._set_limits(v)
-            if link_bounds and v in self.encoding.atoms:
-                form, bound = self.encoding.atoms[v][0], self._limits[v]
-                ladder = self._bounds[form]
-                at = bisect(ladder, (bound, v))
-                ladder.insert(at, (bound, v))
-                for low in range(max(at - 1, 0), min(at + 1, len(ladder) - 1)):
-                    tighter, looser = ladder[low][1], ladder[low + 1][1]
-                    self._add_at_top([-tighter, looser], ["farkas", [tighter, -looser], [1, 1]])
+        for v in filter(atoms.__contains__, new):
+            self._set_limits(v)
+            if link_bounds:
+                self._link(v)
+
+    def _link(self, atom: int) -> None:
+        """Relate it to the next tighter and the next looser bound on its form."""
+        rung, ladder = (self._limits[atom], atom), self._bounds[self.encoding.atoms[atom][0]]
+        at = bisect(ladder, rung)
+        ladder.insert(at, rung)
+        for low in range(max(at - 1, 0), min(at + 1, len(ladder) - 1)) if len(ladder) > 1 else ():
+            tighter, looser = ladder[low][1], ladder[low + 1][1]
+            self._add_at_top([-tighter, looser], ["farkas", [tighter, -looser], [1, 1]])
 
     def _set_limits(self, atom: int) -> None:
         bound = self.encoding.atoms[atom][1] * self.simplex.scale
@@ -95,6 +101,12 @@ class Search:
         else:
             upper = quotient(bound, 1) - EPSILON * is_strict
             self._limits[atom], self._limits[-atom] = upper, upper + EPSILON
+
+    def _variable(self, atom: int) -> int:
+        """The simplex's, for the atom's form. Forms are slow to hash."""
+        if (variable := self._variables.get(atom)) is None:
+            variable = self._variables[atom] = self.simplex.variable(self.encoding.atoms[atom][0])
+        return variable
 
     def _store(self, literals: list[int], origin: Any, watch: bool) -> int:
         self.clauses.append(literals)
@@ -109,7 +121,8 @@ class Search:
         true = self.true
         if not true.isdisjoint(literals):
             return
-        literals.sort(key=lambda literal: -literal in true)
+        if not self._false.isdisjoint(literals):
+            literals.sort(key=self._false.__contains__)
         index = self._store(literals, origin, watch=True)
         if not literals or -literals[0] in true:
             self.final_conflict = index
@@ -118,9 +131,10 @@ class Search:
 
     def _assign(self, literal: int, reason: int) -> None:
         self.true.add(literal)
+        self._false.add(-literal)
         self.trail.append(literal)
-        self._levels[abs(literal)] = len(self._decisions)
-        self.reasons[abs(literal)] = reason
+        self._levels[v := abs(literal)] = len(self._decisions)
+        self.reasons[v] = reason
 
     def _decide(self, literal: int) -> None:
         self._decisions.append((len(self.trail), len(self.simplex.trail)))
@@ -130,9 +144,9 @@ class Search:
         while self._queue:
             v = -heappop(self._queue)[1]
             if v not in self.true and -v not in self.true:
-                if v in self.encoding.atoms:  # agreeing with the current point costs no pivot
-                    value = self.simplex.values[self.simplex.variable(self.encoding.atoms[v][0])]
-                    return v if value <= self._limits[v] else -v
+                if v in self._limits:  # agreeing with the current point costs no pivot
+                    variable = self._variable(v)
+                    return v if self.simplex.values[variable] <= self._limits[v] else -v
                 return self._phase.get(v, -v)
         return 0
 
@@ -143,6 +157,7 @@ class Search:
         for literal in self.trail[length:]:
             v = abs(literal)
             self.true.remove(literal)
+            self._false.remove(-literal)
             self._phase[v] = literal
             heappush(self._queue, (-self._activity[v], -v))
         del self.trail[length:], self._decisions[level:]
@@ -186,15 +201,13 @@ class Search:
         return conflict
 
     def _check_theory(self) -> int | None:
-        atoms, simplex = self.encoding.atoms, self.simplex
+        limits, simplex = self._limits, self.simplex
         conflict: Conflict | None = None
         while self._asserted < len(self.trail) and conflict is None:
             literal = self.trail[self._asserted]
             self._asserted += 1
-            if abs(literal) in atoms:
-                conflict = simplex.assert_bound(
-                    simplex.variable(atoms[abs(literal)][0]), self._limits[literal], literal
-                )
+            if literal in limits:
+                conflict = simplex.assert_bound(self._variable(abs(literal)), limits[literal], literal)
         conflict = conflict or self.simplex.check()
         if conflict is None:
             return None

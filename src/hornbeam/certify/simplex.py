@@ -41,12 +41,12 @@ class Simplex:
         self.trail: list[tuple[list[Bound | None], int, Bound | None]] = []
 
     def variable(self, form: Form) -> int:
-        if form in self.variables:
-            return self.variables[form]
+        if (known := self.variables.get(form)) is not None:
+            return known
         parts = [(self.variable(((m, 1),)), c) for m, c in form] if len(form) > 1 else []
         self.variables[form] = new = len(self.forms)
         self.forms.append(form)
-        self.values.append(sum(c * self.values[v] for v, c in parts))
+        self.values.append(sum([c * self.values[v] for v, c in parts]) if parts else 0)
         self.lower.append(None)
         self.upper.append(None)
         self._columns.append({})

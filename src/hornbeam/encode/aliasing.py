@@ -19,6 +19,9 @@ OUTSIDE: Sites = 1
 """Every object that the function did not make."""
 _ANY_PART = ""
 """An immutable value may be filled through one field and read through another, as a tuple by position and by part."""
+_VAR, _ITE, _CONST = Op.VAR, Op.ITE, Op.CONST
+_OBJECT_VALUED = frozenset({Op.VAR, Op.ITE, ProgramOp.LOAD, ProgramOp.ITEM})
+_MOVING = (ir.Store, ir.StoreItem, ir.Fill, ir.Forget, ir.Raise, ir.Try, ir.Unknown)
 
 
 class Aliasing:
@@ -51,10 +54,11 @@ class Aliasing:
     def _include(self, statements: list[ir.Statement]) -> None:
         for new in (statement for statement in statements if isinstance(statement, ir.New)):
             self._variables[new.target] |= self._sites.setdefault(new, 2 << len(self._sites))
+        moving = [statement for statement in statements if _may_move_objects(statement)]
         self._changed = True
         while self._changed:
             self._changed = False
-            for statement in statements:
+            for statement in moving:
                 self._visit(statement)
             for (owner, _), held in self._contents.items():
                 if owner & self.exposed:
@@ -94,11 +98,11 @@ class Aliasing:
         return self.sites(write.value)
 
     def sites(self, term: Term) -> Sites:
-        if term.op is Op.VAR:
+        if term.op is _VAR:
             return self._variables.get(term, 0)
-        if term.op is Op.ITE:
+        if term.op is _ITE:
             return self.sites(term.args[1]) | self.sites(term.args[2])
-        if term.op not in (ProgramOp.LOAD, ProgramOp.ITEM) or term.value.is_length:
+        if term.op not in _OBJECT_VALUED or term.value.is_length:
             return 0
         owners = self.owners(term.args[0])
         found = self.exposed if owners & self.exposed else 0
@@ -109,7 +113,13 @@ class Aliasing:
 
     def owners(self, reference: Term) -> Sites:
         """A constant reference is the record of globals."""
-        return OUTSIDE if reference.op is Op.CONST else self.sites(reference)
+        return OUTSIDE if reference.op is _CONST else self.sites(reference)
+
+
+def _may_move_objects(statement: ir.Statement) -> bool:
+    if isinstance(statement, ir.Assign):
+        return statement.value.op in _OBJECT_VALUED
+    return isinstance(statement, _MOVING)
 
 
 def _stretches(body: ir.Body) -> Iterator[list[ir.Statement]]:
@@ -119,12 +129,12 @@ def _stretches(body: ir.Body) -> Iterator[list[ir.Statement]]:
     pending = body[::-1]
     while pending:
         statement = pending.pop()
-        if isinstance(statement, ir.Loop | ir.Try):
+        if isinstance(statement, (ir.Loop, ir.Try)):
             stretch += ir.walk([statement])
         else:
             stretch.append(statement)
             pending += [inner for nested in ir.children(statement) for inner in nested][::-1]
-        if isinstance(statement, ir.Unknown | ir.Loop | ir.Try):
+        if isinstance(statement, (ir.Unknown, ir.Loop, ir.Try)):
             yield stretch
             stretch = []
 

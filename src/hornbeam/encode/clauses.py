@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterator
 from copy import copy
-from itertools import islice, product
+from itertools import chain, islice, product
 
 from hornbeam.encode.execution import Execution, Obligation, Recalled
 from hornbeam.encode.flow import Cut, Fact, Origin
@@ -119,17 +119,18 @@ class Question:
         self, cut_down: Slice, heads: dict[Cut, Atom], body: list[Atom], formulas: list[Term], head: Atom | None
     ) -> Iterator[Clause]:
         calls = cut_down.execution.calls if self._summaries else {}
-        mentioned = [v for term in (*formulas, *(head.args if head else ())) for v in variables_of(term)]
+        mentioned = list(chain.from_iterable(map(variables_of, (*formulas, *(head.args if head else ())))))
         mentioned += [argument for atom in body for argument in atom.args]
         seen = set(mentioned := list(dict.fromkeys(mentioned)))
         background = []
         for symbol in mentioned:
             about = cut_down.about(symbol)
             background += about
-            for term in (*about, *(calls[symbol].arguments if symbol in calls else ())):
-                new = [v for v in variables_of(term) if v not in seen]
-                seen.update(new)
-                mentioned += new
+            for term in (*about, *calls[symbol].arguments) if symbol in calls else about:
+                for variable in variables_of(term):
+                    if variable not in seen:
+                        seen.add(variable)
+                        mentioned.append(variable)
         constraint = t.and_(*reversed(background), *formulas)
         certain = [symbol for symbol in mentioned if symbol in calls and symbol in formulas]
         optional = [symbol for symbol in mentioned if symbol in calls and symbol not in certain][:_MAX_OPTIONAL_CALLS]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from hornbeam.encode.aliasing import Aliasing
@@ -23,6 +23,11 @@ from hornbeam.logic.terms import BOOL, INT, Op, Term
 
 _ERROR = t.var("#error")
 _FIRST_LOOP_ADDRESS = -(10**6)
+_SMALL_VALUE = 12  # subterms; a temporary that holds fewer needs no symbol
+# Faster to look up than members of their enumerations.
+_VAR, _CONST, _ADD, _AND = Op.VAR, Op.CONST, Op.ADD, Op.AND
+_LOAD, _EVERY = ProgramOp.LOAD, ProgramOp.EVERY
+_SPECIAL = frozenset({*ProgramOp, Op.SELECT, Op.MUL})
 
 
 class Obligation(NamedTuple):
@@ -93,13 +98,7 @@ class Execution:
         self._handlers: list[tuple[ir.Try, list[State]]] = []
         self._turning: list[tuple[Cut, State]] = []
         self._bound: dict[Term, Term] = {}
-        self._steps: dict[type, Callable[[Any, State], State | None]] = {
-            ir.Assign: self._assign, ir.Check: self._check, ir.Assume: self._assume, ir.If: self._if,
-            ir.Block: self._block, ir.Exit: self._exit, ir.Loop: self._loop, ir.New: self._new, ir.Choose: self._choose,
-            ir.Store: self._store, ir.StoreItem: self._store_item, ir.Fill: self._fill, ir.Forget: self._forget,
-            ir.Unknown: self._unknown, ir.Recall: self._recall, ir.Try: self._try, ir.Raise: self._raise,
-            ir.Show: self._show, ir.Mark: self._mark,
-        }  # fmt: skip
+        self._steps = _steps_of(type(self))  # type: ignore[arg-type]
         # IR that is never run has much that only some callers read, such as the characters of each string.
         kept = [*function.parameters, *([] if function.result is None else [function.result])]
         self._pruned = pruned(body, kept) if self.prunes and not function.is_runnable else Pruned(set(), {})
@@ -121,9 +120,9 @@ class Execution:
 
     def term(self, expression: Term, state: State, done: dict[Term, Term] | None = None) -> Term:
         """`done` has the parts of one expression that have been encoded so far."""
-        if expression.op is Op.VAR:
+        if expression.op is _VAR:
             return self._bound[expression] if expression in self._bound else state.value(expression)
-        if expression.op is Op.CONST:
+        if expression.op is _CONST:
             return expression
         done = {} if done is None else done
         if expression not in done:
@@ -132,10 +131,12 @@ class Execution:
 
     def _compound(self, part: Term, state: State, done: dict[Term, Term]) -> Term:
         op = part.op
-        if op is ProgramOp.EVERY:
+        if op is _EVERY:
             return self._every(part, state)
         args = [self.term(arg, state, done) for arg in part.args]
-        if op is ProgramOp.LOAD:
+        if op not in _SPECIAL:
+            return t.rebuild(part, args)
+        if op is _LOAD:
             return self.memory.read(state.heap, self._place(part.value, part.sort, part.args[0], args[0]))
         if op in (ProgramOp.ITEM, ProgramOp.ITEMS):
             items = self.memory.read(state.heap, self._place(part.value, ITEMS, part.args[0], args[0]))
@@ -172,14 +173,14 @@ class Execution:
     # Statements
 
     def _run(self, body: ir.Body, state: State | None) -> State | None:
-        unread, expiring = self._pruned
+        (unread, expiring), steps, symbols = self._pruned, self._steps, self.symbols
         for position, statement in enumerate(body):
             if state is None:
                 self.unreachable.update(s.site for s in ir.walk(body[position:]) if isinstance(s, ir.Check) and s.site)
                 break
             if statement not in unread:
-                self.symbols.now += 1
-                state = self._steps[type(statement)](statement, state)
+                symbols.now += 1
+                state = steps[type(statement)](self, statement, state)
                 if state and statement in expiring:
                     for temporary in expiring[statement]:
                         state.values.pop(temporary, None)
@@ -190,7 +191,7 @@ class Execution:
     ) -> State | None:
         if formula is t.FALSE and decision:
             return None
-        for part in [formula] if decision and formula.op is not Op.AND else t.conjuncts(formula):
+        for part in [formula] if decision and formula.op is not _AND else t.conjuncts(formula):
             if part is not t.TRUE:
                 state.facts = Fact(state.facts, part, self.symbols.now, decision, site)
         return state
@@ -206,8 +207,10 @@ class Execution:
 
     def _may_throw(self, state: State, stray: bool = False) -> State:
         """Fork off a path on which an error strikes here."""
+        if not self._handlers:
+            return state
         pattern = next(((s.code, s.stray) for s, _ in self._handlers if s.stray is not None), None)
-        if self._handlers and (pattern or not stray):
+        if pattern or not stray:
             strikes, code = self.symbols.fresh(BOOL), self.symbols.fresh(INT)
             if stray and pattern:
                 self.symbols.constrain(code, t.substitute(pattern[1], {pattern[0]: code}))
@@ -224,12 +227,16 @@ class Execution:
 
     def _assign(self, assign: ir.Assign, state: State) -> State:
         value = self.term(assign.value, state)
-        if value.op is Op.ADD and len(set(value.args)) < len(value.args):  # or `a + a + ...` would grow without end
+        if value.op is _ADD and len(set(value.args)) < len(value.args):  # or `a + a + ...` would grow without end
             value = sum_of(linear(value))
         if not display_name(assign.target):
-            state.values[assign.target] = value if t.size(value) < 12 else self.symbols.name(value)
+            state.values[assign.target] = (
+                value if not value.args or t.size(value) < _SMALL_VALUE else self.symbols.name(value)
+            )
             return state
-        state.values[assign.target] = symbol = self.symbols.name(value) if not t.has_quantifier(value) else value
+        state.values[assign.target] = symbol = (
+            value if not value.args or t.has_quantifier(value) else self.symbols.name(value)
+        )
         if symbol in self.symbols.definitions or symbol in self.memory.values:
             self.symbols.labels.setdefault(symbol, assign.target)
         return self._may_throw(state, stray=True)
@@ -277,7 +284,7 @@ class Execution:
 
     def _know_order(self, condition: Term, state: State, site: ir.Site | None) -> None:
         for part in t.conjuncts(condition):
-            if part.op is ProgramOp.EVERY and (ordered := _by_transitivity(*part.args)) is not None:
+            if part.op is _EVERY and (ordered := _by_transitivity(*part.args)) is not None:
                 outer, inner, formula = ordered
                 self._bound[outer] = first = t.var("k0")
                 with suppress(NotExpressible):
@@ -331,13 +338,14 @@ class Execution:
             if isinstance(s, ir.HeapWrite) and not s.field.is_constant
         ]
         unknowns = {statement.writes for statement in statements if isinstance(statement, ir.Unknown)}
+        definitions, exposed = self.symbols.definitions, self.aliasing.exposed
 
         def may_change(place: Place) -> bool:
-            older = place.reference is not None and place.reference not in self.symbols.definitions
+            older = place.reference is not None and place.reference not in definitions
             older = older and place.reference is not None and not place.reference.args
             if any(f.overlaps(place.field) and sites & place.sites and not (new and older) for f, sites, new in writes):
                 return True
-            is_exposed = bool(place.sites & self.aliasing.exposed)
+            is_exposed = bool(place.sites & exposed)
             return is_exposed and any(may_be_among(place.field, written) for written in unknowns)
 
         return may_change
@@ -463,6 +471,17 @@ class Execution:
                 return self.symbols.fresh(symbol.sort)
             place = place._replace(reference=self.symbols.name(self.arriving(cut, place.reference, state), 0))
         return self.memory.read(state.heap, place)
+
+
+@cache
+def _steps_of(cls: type[Execution]) -> dict[type, Callable[[Any, Any, State], State | None]]:
+    """Bound methods would make each execution a cycle, which only the garbage collector could free."""
+    return {
+        ir.Assign: cls._assign, ir.Check: cls._check, ir.Assume: cls._assume, ir.If: cls._if, ir.Block: cls._block,
+        ir.Exit: cls._exit, ir.Loop: cls._loop, ir.New: cls._new, ir.Choose: cls._choose, ir.Store: cls._store,
+        ir.StoreItem: cls._store_item, ir.Fill: cls._fill, ir.Forget: cls._forget, ir.Unknown: cls._unknown,
+        ir.Recall: cls._recall, ir.Try: cls._try, ir.Raise: cls._raise, ir.Show: cls._show, ir.Mark: cls._mark,
+    }  # fmt: skip
 
 
 def _from(index: Term, low: Term, body: Term) -> Term:

@@ -11,7 +11,7 @@ from hornbeam.encode.symbols import Symbols
 from hornbeam.ir import program as ir
 from hornbeam.ir.expressions import display_name
 from hornbeam.logic import terms as t
-from hornbeam.logic.evaluation import default_value, value_term
+from hornbeam.logic.evaluation import default_term
 from hornbeam.logic.terms import Op, Term
 
 _FEW_PATHS = 8  # up to this many, a join keeps each path's facts and values apart, which the strategies read best
@@ -76,7 +76,7 @@ class State:
 
     def value(self, variable: Term) -> Term:
         known = self.values.get(variable)
-        return known if known is not None else value_term(default_value(variable.sort))
+        return known if known is not None else default_term(variable.sort)
 
     def copy(self) -> State:
         return State(dict(self.values), self.heap, self.facts, self.origin)
@@ -111,12 +111,13 @@ def join(states: list[State], symbols: Symbols) -> State | None:
         facts = Fact(facts, t.implies(on_any(paths), fact.formula), symbols.now, False, fact.site)
 
     values = dict(states[0].values)
-    differing = {v: None for state in states[1:] for v, x in state.values.items() if values.get(v) is not x}
-    missing = set().union(*[values.keys() - state.values.keys() for state in states[1:]])
+    others = [state.values for state in states[1:] if state.values != values]
+    differing = {v: None for other in others for v, x in other.items() if values.get(v) is not x}
+    missing = set().union(*[values.keys() - other.keys() for other in others])
     differing |= {v: None for v in values if v in missing and display_name(v)} if missing else {}
     for variable in differing:
         # A temporary is read only on the paths that set it.
-        unset = value_term(default_value(variable.sort)) if display_name(variable) else None
+        unset = default_term(variable.sort) if display_name(variable) else None
         held_on: dict[Term, list[int]] = {}
         for path, state in enumerate(states):
             if (value := state.values.get(variable, unset)) is not None:

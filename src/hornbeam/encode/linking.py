@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import fields, replace
+from dataclasses import replace
+from functools import lru_cache
 from itertools import count, islice
 from typing import Any
 
@@ -131,6 +132,11 @@ def in_place(call: ir.Call, callee: ir.Function, number: int) -> ir.Body:
     return body
 
 
+@lru_cache(maxsize=50_000)
+def _renamed(term: Term, suffix: str) -> Term:
+    return t.substitute(term, {v: t.var(v.value + suffix, v.sort) for v in t.free_variables(term)})
+
+
 class _Copy:
     """A callee's statements under names of their own. Its claims are its own business, but not its preconditions."""
 
@@ -140,7 +146,7 @@ class _Copy:
         self.kept = kept
 
     def term(self, term: Term) -> Term:
-        return t.substitute(term, {v: t.var(v.value + self.suffix, v.sort) for v in t.free_variables(term)})
+        return _renamed(term, self.suffix)
 
     def body(self, body: ir.Body) -> ir.Body:
         return [self._statement(statement) for statement in body if not isinstance(statement, ir.Mark)]
@@ -153,7 +159,8 @@ class _Copy:
         return tuple(map(self._part, part)) if type(part) is tuple else part
 
     def _statement(self, statement: ir.Statement) -> ir.Statement:
-        copy = replace(statement, **{f.name: self._part(getattr(statement, f.name)) for f in fields(statement)})
+        kind: Any = type(statement)
+        copy: ir.Statement = kind(**{name: self._part(getattr(statement, name)) for name in kind.__slots__})
         if isinstance(copy, ir.Block | ir.Exit):
             copy.label += self.suffix
         elif isinstance(copy, ir.Loop):

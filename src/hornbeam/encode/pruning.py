@@ -23,23 +23,36 @@ class Pruned(NamedTuple):
     """After each of these statements, the temporaries that nothing reads again."""
 
 
+class _Uses(NamedTuple):
+    """Of one statement, without its bodies."""
+
+    reads: tuple[_Readable, ...]
+    only_fills: _Readable | None
+    temporaries: tuple[Term, ...]
+    """Those that it reads or assigns."""
+
+
 @lru_cache(maxsize=50_000)
 def _reads_of(term: Term) -> tuple[_Readable, ...]:
-    parts = list(t.subterms(term))
+    parts = t.parts_of(term)
     return *(p for p in parts if p.op is Op.VAR), *(p.value.name for p in parts if isinstance(p.value, Field))
 
 
-def _reads(statement: ir.Statement) -> Iterable[_Readable]:
+@lru_cache(maxsize=20_000)
+def _uses_of(statement: ir.Statement) -> _Uses:
+    """The linked forms of one function share most of their statements."""
     if isinstance(statement, ir.Unknown):  # what it is handed matters only to the aliasing, which sees the whole body
         terms = statement.summary.arguments if statement.summary else ()
     else:
         terms = (statement.reference,) if isinstance(statement, ir.Forget) else ir.operands(statement)
-    return [read for term in terms for read in _reads_of(term)]
+    reads = sum(map(_reads_of, terms), ())
+    names = [name for name in (*reads, *ir.assigned(statement)) if isinstance(name, Term) and not display_name(name)]
+    return _Uses(reads, _only_fills(statement), tuple(names))
 
 
 def _only_fills(statement: ir.Statement) -> _Readable | None:
-    if isinstance(statement, ir.Assign | ir.Choose) and not display_name(statement.target):
-        return statement.target
+    if isinstance(statement, (ir.Assign, ir.Choose)):
+        return None if display_name(statement.target) else statement.target
     if isinstance(statement, ir.HeapWrite) and not statement.field.is_length:
         return statement.field.name
     return None
@@ -50,41 +63,58 @@ def pruned(body: ir.Body, kept: Iterable[Term]) -> Pruned:
     fillers: defaultdict[_Readable, list[ir.Statement]] = defaultdict(list)
     pending: list[_Readable] = list(kept := set(kept))
     for statement in ir.walk(body):
-        if (filled := _only_fills(statement)) is None:
-            pending += _reads(statement)
+        reads, filled, _ = _uses_of(statement)
+        if filled is None:
+            pending += reads
         else:
             fillers[filled].append(statement)
     for read in pending:
-        for statement in fillers.pop(read, ()):
-            pending += _reads(statement)
+        if read in fillers:
+            for statement in fillers.pop(read):
+                pending += _uses_of(statement).reads
     unread = {statement for statements in fillers.values() for statement in statements}
     return Pruned(unread, _expiring(body, unread, kept))
 
 
+class _Position(NamedTuple):
+    statement: ir.Statement
+    body: ir.Body
+    """The list that holds it."""
+    outer: _Position | None
+    depth: int
+
+
 def _expiring(body: ir.Body, unread: set[ir.Statement], kept: set[Term]) -> dict[ir.Statement, list[Term]]:
     """A temporary expires after the innermost statement that holds all its mentions, or the last of a run of them."""
-    paths: dict[Term, tuple[tuple[ir.Statement, ...], tuple[ir.Statement, ...]]] = {}
-    """The statements around the first mention of each, and around the last."""
-    places: dict[ir.Statement, int] = {}
-    """Which list of statements each is in."""
-
-    def visit(statements: ir.Body, around: tuple[ir.Statement, ...]) -> None:
-        for statement in statements:
-            if statement not in unread:
-                places[statement], path = id(statements), (*around, statement)
-                for name in (*_reads(statement), *ir.assigned(statement)):
-                    if isinstance(name, Term) and not display_name(name) and name not in kept:
-                        paths[name] = paths.get(name, (path,))[0], path
-                for inner in ir.children(statement):
-                    visit(inner, path)
-
-    visit(body, ())
+    firsts: dict[Term, _Position] = {}
+    lasts: dict[Term, _Position] = {}
+    _find_mentions(body, None, unread, firsts, lasts)
     expiring: defaultdict[ir.Statement, list[Term]] = defaultdict(list)
-    for name, (first, last) in paths.items():
-        depth = next((k for k, (a, b) in enumerate(zip(first, last, strict=False)) if a is not b), None)
-        if depth is None:
-            depth = min(len(first), len(last)) - 1
-        elif places[first[depth]] != places[last[depth]]:  # in the two branches of one statement
-            depth -= 1
-        expiring[last[depth]].append(name)
+    for name, first in firsts.items():
+        last = lasts[name]
+        while first.body is not last.body:
+            if first.depth > last.depth:
+                first = first.outer or first
+            else:
+                last = last.outer or last
+        if name not in kept:
+            expiring[last.statement].append(name)
     return expiring
+
+
+def _find_mentions(
+    body: ir.Body,
+    outer: _Position | None,
+    unread: set[ir.Statement],
+    firsts: dict[Term, _Position],
+    lasts: dict[Term, _Position],
+) -> None:
+    depth = outer.depth + 1 if outer else 0
+    for statement in body:
+        if statement not in unread:
+            position = _Position(statement, body, outer, depth)
+            for name in _uses_of(statement).temporaries:
+                firsts.setdefault(name, position)
+                lasts[name] = position
+            for inner in ir.children(statement):
+                _find_mentions(inner, position, unread, firsts, lasts)

@@ -37,6 +37,11 @@ class Need(IntEnum):
     """The roots are computed from it."""
 
 
+# Faster to look up than members of their enumerations.
+_LOCAL, _DIRECT, _ALL = Reach
+_BESIDE, _STEERS, _READ = Need
+
+
 def _before_last_loops(facts: Fact, origin: Origin) -> Fact:
     """What was known on the way into the last loop that a path has met, and into any loops around that one."""
     if isinstance(origin, Fork):
@@ -102,10 +107,12 @@ class Slice:
         return False
 
     def _use(self, term: Term, time: int, need: Need) -> None:
+        needs, last_uses = self.symbols, self.last_uses
         for symbol in variables_of(term):
-            self.last_uses[symbol] = max(self.last_uses[symbol], time)
-            if symbol not in self.symbols or need > self.symbols[symbol]:
-                self.symbols[symbol] = need
+            if time > last_uses[symbol]:
+                last_uses[symbol] = time
+            if need > needs.get(symbol, -1):
+                needs[symbol] = need
                 self._pending.append((symbol, need))
                 self._waiting.touch(symbol)
 
@@ -130,7 +137,7 @@ class Slice:
         if fact.formula is not t.TRUE and self.keeps(fact.formula):
             self.facts[fact] = None
             steers = fact.decision and any(cut.time <= fact.time <= cut.end + 2 for cut in self.cuts)
-            self._use(fact.formula, fact.time, Need.READ if self.reach == Reach.ALL else Need(steers))
+            self._use(fact.formula, fact.time, _READ if self.reach is _ALL else _STEERS if steers else _BESIDE)
 
     def _close(self) -> None:
         while True:
@@ -158,25 +165,25 @@ class Slice:
                 self._take(fact)
         cut = execution.cut_owning(symbol)
         if cut and cut.loop.site:
-            if self.reach == Reach.LOCAL or not need or cut.time < self._horizon:
+            if self.reach is _LOCAL or not need or cut.time < self._horizon:
                 self._aside[symbol] = None
             elif self.keeps(symbol):
                 self._enter(cut, symbol, need)
 
     def _is_far(self, symbol: Term) -> bool:
-        return self.execution.admitted.time < self.execution.symbols.times[symbol] < self._horizon
+        return self._horizon > 0 and self.execution.admitted.time < self.execution.symbols.times[symbol] < self._horizon
 
     def about(self, symbol: Term) -> list[Term]:
         """Its definition and axioms."""
         symbols = self.execution.symbols
-        definition = [t.eq(symbol, symbols.definitions[symbol])] if symbol in symbols.definitions else []
-        if self._is_far(symbol):
-            definition = []
+        definition = [symbols.equation(symbol)] if symbol in symbols.definitions and not self._is_far(symbol) else []
         if self.coarse and (summary := self.execution.spans.summary(symbol)) is not None:
             definition, self.is_coarsened = [summary], True
-        found = [formula for formula in (*definition, *symbols.axioms.get(symbol, ())) if self.keeps(formula)]
-        need = self.symbols.get(symbol, Need.BESIDE)
-        if self.reach == Reach.DIRECT and need < Need.READ and any(map(is_rich, found)):
+        found = definition + symbols.axioms[symbol] if symbol in symbols.axioms else definition
+        if not self.rich:
+            return list(filter(self.keeps, found))
+        need = self.symbols.get(symbol, _BESIDE)
+        if self.reach is _DIRECT and need < _READ and any(map(is_rich, found)):
             arrays = [v for formula in found for v in variables_of(formula) if t.is_array(v.sort)]
             if not need or any(self.symbols.get(array) != Need.READ for array in arrays):
                 self._aside[symbol] = None

@@ -7,7 +7,10 @@ from functools import lru_cache
 
 from hornbeam.logic import terms as t
 from hornbeam.logic.linear import is_nonlinear
+from hornbeam.logic.sorts import ArraySort
 from hornbeam.logic.terms import Op, Sort, Term
+
+_FORALL, _PRODUCTS = Op.FORALL, frozenset({Op.MUL, Op.DIV, Op.MOD, Op.REAL_DIV})
 
 
 @lru_cache(maxsize=20_000)
@@ -18,7 +21,16 @@ def variables_of(term: Term) -> tuple[Term, ...]:
 @lru_cache(maxsize=20_000)
 def is_rich(term: Term) -> bool:
     """Whether it needs more than linear arithmetic."""
-    return any(part.op is Op.FORALL or t.is_array(part.sort) or is_nonlinear(part) for part in t.subterms(term))
+    return any(
+        part.op is _FORALL or type(part.sort) is ArraySort or (part.op in _PRODUCTS and is_nonlinear(part))
+        for part in t.parts_of(term)
+    )
+
+
+@lru_cache(maxsize=20_000)
+def _symbol(number: int, sort: Sort) -> Term:
+    """Each execution counts from zero. Keeping the first ones alive lets it find them made."""
+    return t.var(f"s{number}", sort)
 
 
 class Symbols:
@@ -33,10 +45,11 @@ class Symbols:
         """What to call a symbol, as an IR expression, which may mention other symbols."""
         self.reasons: dict[Term, str] = {}
         """For a symbol that stands for something unknown, what that is."""
+        self._equations: dict[Term, Term] = {}
         self._named: dict[tuple[Term, int | None], Term] = {}
 
     def fresh(self, sort: Sort, time: int | None = None, label: Term | None = None, reason: str = "") -> Term:
-        symbol = t.var(f"s{len(self.times)}", sort)
+        symbol = _symbol(len(self.times), sort)
         self.times[symbol] = self.now if time is None else time
         if label is not None:
             self.labels[symbol] = label
@@ -45,20 +58,37 @@ class Symbols:
         return symbol
 
     def time(self, *terms: Term) -> int:
-        return max((self.times.get(v, 0) for term in terms for v in variables_of(term)), default=0)
+        times, latest = self.times, 0
+        for term in terms:
+            for variable in variables_of(term):
+                if (time := times.get(variable, 0)) > latest:
+                    latest = time
+        return latest
 
     def is_closed(self, *terms: Term) -> bool:
         """False under a quantifier whose variable the terms mention: nothing there can be given a name."""
-        return all(variable in self.times for term in terms for variable in variables_of(term))
+        is_symbol = self.times.__contains__
+        for term in terms:  # noqa: SIM110 (a generator would double the cost)
+            if not all(map(is_symbol, variables_of(term))):
+                return False
+        return True
 
     def name(self, term: Term, time: int | None = None) -> Term:
-        if not term.args or not self.is_closed(term):
+        if not term.args:
             return term
         key = (term, time)  # the time is part of it, so that the order of later reads changes nothing
         if key not in self._named:
+            if not self.is_closed(term):
+                return term
             self._named[key] = symbol = self.fresh(term.sort, max(self.now if time is None else time, self.time(term)))
             self.definitions[symbol] = term
         return self._named[key]
+
+    def equation(self, symbol: Term) -> Term:
+        """Between a defined symbol and its definition."""
+        if symbol not in self._equations:
+            self._equations[symbol] = t.eq(symbol, self.definitions[symbol])
+        return self._equations[symbol]
 
     def constrain(self, symbol: Term, *axioms: Term) -> None:
         if symbol in self.times:

@@ -30,27 +30,30 @@ class Waiting:
         self._order[fact] = len(self._order)
         symbols = variables_of(fact.formula)
         for symbol in symbols:
-            self._learn(symbol)
+            if symbol not in self._users:
+                self._learn(symbol)
             self._facts[symbol].append(fact)
         return not symbols or not self._touched.isdisjoint(symbols)
 
     def touch(self, symbol: Term) -> None:
         """The symbol has come to matter."""
-        self._spread(symbol, self._touched)
+        if symbol not in self._touched:
+            self._spread(symbol, self._touched)
 
     def release(self, symbol: Term) -> list[Fact]:
         """The facts that are computed from it, in the order in which they came."""
+        if symbol in self._released:
+            return []
         found = {fact for user in self._spread(symbol, self._released) for fact in self._facts.get(user, ())}
         return sorted(found, key=self._order.__getitem__)
 
     def _learn(self, symbol: Term) -> None:
-        if symbol in self._users:
-            return
         self._users[symbol] = []
         new = [symbol]
         for user in new:
             for source in self._sources(user):
-                new += [source] * (source not in self._users)
+                if source not in self._users:
+                    new.append(source)
                 self._users.setdefault(source, []).append(user)
                 if source in self._touched:
                     self.touch(user)

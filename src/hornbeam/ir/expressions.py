@@ -9,6 +9,7 @@ import math
 import operator
 import struct
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from hornbeam.ir.integers import IntType
@@ -286,6 +287,7 @@ def is_float(term: Term) -> bool:
     return is_on_floats and term.value not in FLOAT_TESTS
 
 
+@lru_cache(maxsize=50_000)
 def display_name(variable: Term) -> str:
     """What follows a "#" only keeps names apart. A temporary has nothing before it."""
     return str(variable.value).partition("#")[0]

@@ -401,20 +401,28 @@ class CompileError(SourceError):
     """A file parses, and breaks a rule of its language."""
 
 
+_WITH_BODIES = frozenset({If, Try, Block, Loop})
+
+
 def children(statement: Statement) -> tuple[Body, ...]:
     if isinstance(statement, If):
         return statement.then, statement.otherwise
     if isinstance(statement, Try):
         return statement.body, statement.handler
-    return (statement.body,) if isinstance(statement, Block | Loop) else ()
+    return (statement.body,) if isinstance(statement, (Block, Loop)) else ()
 
 
 def with_bodies(statement: Statement, change: Callable[[Body], Body]) -> Statement:
+    if type(statement) not in _WITH_BODIES:
+        return statement
     if isinstance(statement, If):
-        return replace(statement, then=change(statement.then), otherwise=change(statement.otherwise))
+        return If(statement.condition, change(statement.then), change(statement.otherwise), statement.is_bound)
     if isinstance(statement, Try):
-        return replace(statement, body=change(statement.body), handler=change(statement.handler))
-    return replace(statement, body=change(statement.body)) if isinstance(statement, Block | Loop) else statement
+        return Try(change(statement.body), statement.code, change(statement.handler), statement.stray)
+    if isinstance(statement, Block):
+        return Block(statement.label, change(statement.body))
+    assert isinstance(statement, Loop)
+    return replace(statement, body=change(statement.body))
 
 
 def expanded(body: Body, change: Callable[[Statement], Body]) -> Body:
@@ -434,8 +442,9 @@ def walk(*bodies: Body) -> Iterator[Statement]:
     while stack:
         statement = stack.pop()
         yield statement
-        for body in reversed(children(statement)):
-            stack.extend(reversed(body))
+        if type(statement) in _WITH_BODIES:
+            for body in reversed(children(statement)):
+                stack += body[::-1]
 
 
 def operands(statement: Statement) -> tuple[Term, ...]:
@@ -473,7 +482,7 @@ def operands(statement: Statement) -> tuple[Term, ...]:
 
 
 def assigned(statement: Statement) -> tuple[Term, ...]:
-    if isinstance(statement, Assign | New | Choose | Call):
+    if isinstance(statement, (Assign, New, Choose, Call)):
         return () if statement.target is None else (statement.target,)
     return (
         statement.targets if isinstance(statement, Unknown) else (statement.code,) if isinstance(statement, Try) else ()

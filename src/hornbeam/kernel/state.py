@@ -100,9 +100,9 @@ class State(ABC):
         bound = -polynomial.get((), 0)
         if not form:
             return TRUE_LITERAL if bound >= 0 else -TRUE_LITERAL
-        divisor = gcd(*[coefficient for _, coefficient in form])
         sign = 1 if form[0][1] > 0 else -1
-        reduced = tuple([(monomial, sign * c // divisor) for monomial, c in form])
+        divisor = 1 if form[0][1] == sign else gcd(*[coefficient for _, coefficient in form])
+        reduced = tuple(form if sign == divisor else [(monomial, sign * c // divisor) for monomial, c in form])
         if self.has_reals and any(self.unknowns[u].sort is REAL for monomial, _ in form for u in monomial):
             return sign * self._real_atom(reduced, poly.quotient(sign * bound, divisor), is_strict=sign < 0)
         atom = (reduced, bound // divisor if sign > 0 else -(bound // divisor) - 1)

@@ -11,6 +11,8 @@ MAX_NESTING = 20_000
 MAX_DIGITS = 4_000  # Python refuses to convert numerals of over 4,300 digits
 MAX_WIDTH = 4_096  # of a bit-vector; the square of its largest value still fits MAX_DIGITS
 _RECURSION = 10 * MAX_NESTING
+_YOUNG_OBJECTS = 1_000_000  # some tens of megabytes
+_YOUNG_AT_REST = 50_000
 
 
 @contextmanager
@@ -22,6 +24,23 @@ def deep_recursion() -> Iterator[None]:
         yield
     finally:
         sys.setrecursionlimit(before)
+
+
+@contextmanager
+def rare_collections() -> Iterator[None]:
+    """Terms are many, small and free of cycles. Python's own pace of collecting costs a quarter of a proof's time."""
+    before = gc.get_threshold()
+    gc.set_threshold(max(before[0], _YOUNG_OBJECTS) if before[0] else 0, 50, 5)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
+def collect_at_rest() -> None:
+    """Between two pieces of work, few of the young objects are alive, so that is the cheapest time to look."""
+    if gc.isenabled() and gc.get_count()[0] > _YOUNG_AT_REST:
+        gc.collect(0)
 
 
 @contextmanager

@@ -31,7 +31,7 @@ Operator: TypeAlias = Op | ExtensionOp
 
 # Python 3.11 takes five times as long to find `Op.CONST` as a global, and this is our hottest code.
 _CONST, _VAR, _ADD, _MUL, _NOT, _FORALL = Op.CONST, Op.VAR, Op.ADD, Op.MUL, Op.NOT, Op.FORALL
-_LE, _EQ, _AND, _OR, _CONSTRUCT = Op.LE, Op.EQ, Op.AND, Op.OR, Op.CONSTRUCT
+_LE, _EQ, _AND, _OR, _ITE, _CONSTRUCT = Op.LE, Op.EQ, Op.AND, Op.OR, Op.ITE, Op.CONSTRUCT
 
 
 class Term:
@@ -254,7 +254,8 @@ def le(left: Operand, right: Operand) -> Term:
 
 
 def _alike(left: Operand, right: Operand) -> tuple[Term, Term]:
-    a, b = as_term(left), as_term(right)
+    a = left if isinstance(left, Term) else const(left)
+    b = right if isinstance(right, Term) else const(right)
     if a.sort is b.sort:
         return a, b
     return (to_real(a), b) if a.sort is INT and b.sort is REAL else (a, as_term(b, a.sort))
@@ -274,8 +275,8 @@ def eq(left: Operand, right: Operand) -> Term:
 
 
 def not_(operand: Operand) -> Term:
-    term = as_term(operand, BOOL)
-    if term.op is Op.CONST:
+    term = operand if isinstance(operand, Term) and operand.sort is BOOL else as_term(operand, BOOL)
+    if term.op is _CONST:
         return const(not term.value)
     return term.args[0] if term.op is _NOT else make(_NOT, (term,), BOOL)
 
@@ -287,7 +288,7 @@ def _junction(op: Op, neutral: Term, absorbing: Term, operands: Iterable[Operand
         if term is absorbing:
             return absorbing
         # Only short ones are flattened, so that a long chain of nested ones stays linear in size.
-        if term.op == op and len(term.args) < 32:
+        if term.op is op and len(term.args) < 32:
             parts.update(dict.fromkeys(term.args))
         elif term is not neutral:
             parts[term] = None
@@ -316,11 +317,11 @@ def ite(condition: Operand, then: Operand, otherwise: Operand) -> Term:
     a, b = _alike(then, otherwise)
     if c.op is _CONST or a is b:
         return b if c is FALSE else a
-    if a.sort == BOOL and a.op is Op.CONST:
+    if a.sort is BOOL and a.op is _CONST:
         return or_(c, b) if a.value else and_(not_(c), b)
-    if a.sort == BOOL and b.op is Op.CONST:
+    if a.sort is BOOL and b.op is _CONST:
         return implies(c, a) if b.value else and_(c, a)
-    return make(Op.ITE, (c, a, b), a.sort)
+    return make(_ITE, (c, a, b), a.sort)
 
 
 def select(array: Term, index: Operand) -> Term:
@@ -395,17 +396,36 @@ def subterms(*roots: Term, known: Container[Term] = (), into_quantifiers: bool =
 
 def size(*roots: Term) -> int:
     """The number of distinct subterms."""
-    return sum(1 for _ in subterms(*roots))
+    return len(parts_of(*roots))
+
+
+def parts_of(*roots: Term) -> set[Term]:
+    """The subterms, for those who need no order. It takes a third of the time."""
+    found = set(roots)
+    pending = list(found)
+    for term in pending:
+        for arg in term.args:
+            if arg not in found:
+                found.add(arg)
+                pending.append(arg)
+    return found
 
 
 def free_variables(*roots: Term) -> dict[Term, None]:
     """The free variables, as an ordered set in order of first occurrence."""
     found: dict[Term, None] = {}
-    for term in subterms(*roots, into_quantifiers=False):
-        if term.op is Op.VAR:
+    seen: set[Term] = set()
+    pending = list(reversed(roots))
+    while pending:
+        term = pending.pop()
+        if term.op is _VAR:
             found[term] = None
-        elif term.op is Op.FORALL:
-            found.update((v, None) for v in free_variables(term.args[-1]) if v not in term.args[:-1])
+        elif term.args and term not in seen:
+            seen.add(term)
+            if term.op is _FORALL:
+                found.update((v, None) for v in free_variables(term.args[-1]) if v not in term.args[:-1])
+            else:
+                pending += term.args[::-1]
     return found
 
 
@@ -469,4 +489,4 @@ def conjuncts(*formulas: Term) -> list[Term]:
 
 
 def has_quantifier(*terms: Term) -> bool:
-    return any(part.op is _FORALL for part in subterms(*terms))
+    return _FORALL in {part.op for part in parts_of(*terms)}

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from hornbeam.ir import program as ir
-from hornbeam.logic.limits import MAX_DIGITS, deep_recursion
+from hornbeam.logic.limits import MAX_DIGITS, collect_at_rest, deep_recursion, rare_collections
 from hornbeam.verify.claims import Diagnostic, Findings, Narration, Settings
 from hornbeam.verify.store.cache import Cache
 from hornbeam.verify.store.proofs_file import DEFAULT_MODE, ProofsFile, Record
@@ -81,7 +81,7 @@ class Worker:
     def work(self, job: Job, tell: Callable[[Note], None], crashed: bool = False) -> Diagnostic | None:
         """If an earlier try `crashed`, the claims are only listed."""
         name = str(job.source.path)
-        with deep_recursion():
+        with deep_recursion(), rare_collections():
             functions = self._functions(job, tell, crashed)
             while True:
                 try:
@@ -93,6 +93,7 @@ class Worker:
                 if done is None:
                     return None
                 tell(done)
+                collect_at_rest()
 
     def _functions(self, job: Job, tell: Callable[[Note], None], crashed: bool) -> Iterator[FunctionDone]:
         if job.source not in self._last:

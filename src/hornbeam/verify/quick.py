@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from enum import Enum, auto
 from functools import lru_cache
 
@@ -9,14 +10,16 @@ from hornbeam import kernel
 from hornbeam.encode.clauses import Question
 from hornbeam.logic import Interpretation, Problem, Relation
 from hornbeam.logic import terms as t
+from hornbeam.logic.evaluation import Undefined, Value, evaluate
 from hornbeam.logic.linear import is_nonlinear
-from hornbeam.logic.terms import Term
+from hornbeam.logic.terms import Op, Term
 from hornbeam.search import Budget, Exhausted
 from hornbeam.verify.ledger import Proof
 
 QUICK_EFFORT = 30_000
 """About what a first call of the solver costs, so that giving up any sooner would save nothing."""
 _FORMULAS_REMEMBERED = 4096  # symbols are numbered anew in each function, so small formulas come back again and again
+_HARD = frozenset({Op.FORALL, Op.MUL, Op.DIV, Op.MOD, Op.REAL_DIV})
 
 
 class Outlook(Enum):
@@ -40,8 +43,48 @@ def refute(formula: Term) -> kernel.Proof | Outlook:
         return Outlook.UNKNOWN
     if steps is not None:
         return steps
-    is_decidable = not t.has_quantifier(formula) and not any(map(is_nonlinear, t.subterms(formula)))
+    is_decidable = not any(
+        part.op in _HARD and (part.op is Op.FORALL or is_nonlinear(part)) for part in t.parts_of(formula)
+    )
     return Outlook.FAILS if is_decidable else Outlook.POOR
+
+
+@lru_cache(maxsize=_FORMULAS_REMEMBERED)
+def example(formula: Term) -> Mapping[Term, Value] | None:
+    """For guessing. None if the formula cannot be true, and otherwise such values as were found to make it true."""
+    from hornbeam import certify
+
+    try:
+        return None if formula is t.FALSE else certify.example(formula, Budget(QUICK_EFFORT).spend)
+    except Exhausted:
+        return {}
+
+
+def is_true_at(formula: Term, values: Mapping[Term, Value]) -> bool:
+    """False also if the values do not say."""
+    try:
+        return bool(evaluate(formula, values))
+    except Undefined:
+        return False
+
+
+class Premise:
+    """A formula about which much is asked. Each example of it that turns up answers later questions for nothing."""
+
+    def __init__(self, formula: Term) -> None:
+        self.formula = formula
+        self._examples: list[Mapping[Term, Value]] = []
+
+    def allows(self, condition: Term) -> bool:
+        """False only if the two cannot be true together."""
+        if self.is_known_to_allow(condition):
+            return True
+        found = example(self.formula & condition)
+        self._examples += [found] if found else []
+        return found is not None
+
+    def is_known_to_allow(self, condition: Term) -> bool:
+        return any(is_true_at(condition, values) for values in reversed(self._examples))
 
 
 def answer(question: Question) -> Proof | Outlook:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hornbeam.encode.clauses import Question
 from hornbeam.encode.symbols import variables_of
-from hornbeam.logic import Clause, Problem, Relation
+from hornbeam.logic import Atom, Clause, Problem, Relation
 from hornbeam.logic import terms as t
 from hornbeam.logic.terms import BOOL, INT, Op, Term
 from hornbeam.verify import quick
@@ -53,23 +53,27 @@ def invariants(problem: Problem, offered: Lemmas) -> Invariants | None:
     while pending:
         clause, _ = pending.popitem()
         assert clause.head
-        known, lemmas = _premises(clause, kept), kept[clause.head.relation]
-        if _follows(known, clause.head.instantiate(t.and_(*lemmas))):
-            continue
-        holding = [lemma for lemma in lemmas if _follows(known, clause.head.instantiate(lemma))]
+        lemmas = kept[clause.head.relation]
+        holding = _following(quick.Premise(_premises(clause, kept)), clause.head, lemmas)
         if len(holding) < len(lemmas):
             kept[clause.head.relation] = holding
             pending |= {other: None for other in problem.clauses if other.head and clause.target in other.sources}
-    queries = [clause for clause in problem.clauses if clause.head is None]
-    if all(_follows(_premises(query, kept), t.FALSE) for query in queries):
-        return {relation: t.and_(*lemmas) for relation, lemmas in kept.items()}
-    return None
+    if any(quick.example(_premises(query, kept)) is not None for query in problem.clauses if query.head is None):
+        return None
+    return {relation: t.and_(*lemmas) for relation, lemmas in kept.items()}
 
 
 def _premises(clause: Clause, kept: Lemmas) -> Term:
     return t.and_(clause.constraint, *[atom.instantiate(t.and_(*kept[atom.relation])) for atom in clause.body])
 
 
-def _follows(known: Term, conclusion: Term) -> bool:
-    formula = known & ~conclusion
-    return formula is t.FALSE or not isinstance(quick.refute(formula), quick.Outlook)
+def _following(known: quick.Premise, head: Atom, lemmas: list[Term]) -> list[Term]:
+    """Asking about all at once gives an example that breaks several, so few questions are needed."""
+    arguments = dict(zip(head.relation.parameters, head.args, strict=True))
+    left = dict(zip(lemmas, t.substitute_all(lemmas, arguments), strict=True))
+    while left and known.allows(~t.and_(*left.values())):
+        unbroken = {lemma: stated for lemma, stated in left.items() if not known.is_known_to_allow(~stated)}
+        if len(unbroken) == len(left):  # the example does not say which it breaks
+            return [lemma for lemma, stated in left.items() if not known.allows(~stated)]
+        left = unbroken
+    return list(left)

@@ -78,8 +78,7 @@ def _rounded_up(distance: Term) -> Term:
 
 
 def is_impossible(*formulas: Term) -> bool:
-    formula = t.and_(*formulas)
-    return formula is t.FALSE or not isinstance(quick.refute(formula), quick.Outlook)
+    return quick.example(t.and_(*formulas)) is None
 
 
 def simplified(formula: Term) -> Term:
@@ -107,42 +106,33 @@ def ordered(turn: Turn, step: Term) -> Ranking | None:
     offered, ranking = candidates(turn), list[Term]()
     if not t.free_variables(last_turn(turn)).keys().isdisjoint(turn.changing):
         offered.append(last_turn(turn))
-    rest = step
+    rest = quick.Premise(step)
     while len(ranking) < _MAX_PARTS:
         steady = []
-        for each in filter(_Directions(turn, rest).may_be_steady, offered):
-            if is_impossible(rest, ~fallen(turn, (each,))):
+        for each in (each for each in offered if _may_be_steady(turn, rest, each)):
+            if not rest.allows(~fallen(turn, (each,))):
                 return _shortened(turn, (*ranking, each), step)
             steady.append(each)
         if (part := next((each for each in steady if _makes_progress(turn, rest, each)), None)) is None:
             break
         ranking.append(part)
         offered.remove(part)
-        rest &= ~fallen(turn, (part,))
+        rest = quick.Premise(rest.formula & ~fallen(turn, (part,)))
     return None
 
 
-class _Directions:
-    """Most candidates have one quantity that changes, so asking once which way that can move settles many."""
-
-    def __init__(self, turn: Turn, step: Term) -> None:
-        self._turn, self._step = turn, step
-        self._is_ruled_out: dict[Term, bool] = {}
-
-    def may_be_steady(self, part: Term) -> bool:
-        changing = [v for v in t.free_variables(part) if v in self._turn.changing]
-        if len(changing) != 1 or (weight := linear(part).get(changing[0])) is None:
-            return True
-        old, new = changing[0], self._turn.later(changing[0])
-        wrong_way = new > old if weight > 0 else new < old
-        if wrong_way not in self._is_ruled_out:
-            self._is_ruled_out[wrong_way] = is_impossible(self._step, wrong_way)
-        return self._is_ruled_out[wrong_way]
+def _may_be_steady(turn: Turn, step: quick.Premise, part: Term) -> bool:
+    """Most candidates have one quantity that changes, so asking which way that can move settles many."""
+    changing = [v for v in t.free_variables(part) if v in turn.changing]
+    if len(changing) != 1 or (weight := linear(part).get(changing[0])) is None:
+        return True
+    old, new = changing[0], turn.later(changing[0])
+    return not step.allows(new > old if weight > 0 else new < old)
 
 
-def _makes_progress(turn: Turn, step: Term, part: Term) -> bool:
+def _makes_progress(turn: Turn, step: quick.Premise, part: Term) -> bool:
     later = turn.later(part)
-    return is_impossible(step, later > part, later >= 0) and not is_impossible(step, fallen(turn, (part,)))
+    return not step.allows((later > part) & (later >= 0)) and step.allows(fallen(turn, (part,)))
 
 
 def _shortened(turn: Turn, ranking: Ranking, step: Term) -> Ranking:
@@ -160,6 +150,7 @@ def hopes(turn: Turn) -> Iterator[Ranking]:
         """It is what keeps an index from falling off the front, which few loops rely on."""
         return sum(weight > 0 for each, weight in linear(part).items() if each is not t.ONE) > 1
 
+    step = quick.Premise(turn.local_step)
     for part in sorted(candidates(turn), key=is_sum):
-        if part.op is not Op.ITE and not is_impossible(turn.local_step, fallen(turn, (part,))):
+        if part.op is not Op.ITE and step.allows(fallen(turn, (part,))):
             yield (part,)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import copy
 import warnings
 from types import MethodType
 from typing import Any
@@ -25,6 +24,8 @@ _FORGING = frozenset(
     {"__new__", "__init__", "__post_init__", "__dict__", "__class__", "__setattr__", "__delattr__", "__setstate__"}
     | {"setattr", "delattr", "getattr", "vars", "globals", "attrgetter", "methodcaller"}
 )
+_NOWHERE: dict[str, Any] = dict.fromkeys(("lineno", "end_lineno", "col_offset", "end_col_offset"), 0)
+"""No claim stands on this line, so no failure of the call's own can be taken for one."""
 
 
 def parse(text: str) -> ast.expr | None:
@@ -44,28 +45,33 @@ def parse(text: str) -> ast.expr | None:
     return node
 
 
-class Checked(ast.NodeTransformer):
+class Checked:
     """`node` is the call with every call in it routed through a check of its arguments."""
 
     def __init__(self, world: World, node: ast.expr) -> None:
         self._world = world
         self.is_internal = False
         """Whether it uses something that is not public. This is known only once it has been run."""
-        self.node: ast.expr = self.visit(copy.deepcopy(node))
-        for part in ast.walk(self.node):
-            # No claim stands on this line, so no failure of the call's own can be taken for one.
-            part.lineno = part.end_lineno = part.col_offset = part.end_col_offset = 0  # type: ignore[attr-defined]
-            self.is_internal |= isinstance(part, ast.keyword) and is_private(part.arg or "")
-            self.is_internal |= isinstance(part, ast.Attribute) and is_private(part.attr)
-            self.is_internal |= isinstance(part, ast.Name) and is_private(part.id) and isinstance(part.ctx, ast.Load)
+        self._call_checker, self._item_checker = Builtin("checked", self._call), Builtin("checked", self._item)
+        self.node: ast.expr = self._copied(node)
 
-    def visit_Call(self, node: ast.Call) -> ast.Call:
-        self.generic_visit(node)
-        return ast.Call(_constant(Builtin("checked", self._call)), [node.func, *node.args], node.keywords)
-
-    def visit_Subscript(self, node: ast.Subscript) -> ast.Call:
-        self.generic_visit(node)
-        return ast.Call(_constant(Builtin("checked", self._item)), [node.value, node.slice], [])
+    def _copied(self, part: Any) -> Any:
+        if isinstance(part, list):
+            return list(map(self._copied, part))
+        if not isinstance(part, ast.AST) or not part._fields:
+            return part
+        node: Any = type(part)(**{name: self._copied(value) for name, value in ast.iter_fields(part)})
+        vars(node).update(_NOWHERE)
+        match node:
+            case ast.Call():
+                checker = ast.Constant(self._call_checker, **_NOWHERE)  # type: ignore[arg-type]
+                return ast.Call(checker, [node.func, *node.args], node.keywords, **_NOWHERE)
+            case ast.Subscript():
+                checker = ast.Constant(self._item_checker, **_NOWHERE)  # type: ignore[arg-type]
+                return ast.Call(checker, [node.value, node.slice], [], **_NOWHERE)
+            case ast.keyword(arg=str(name)) | ast.Attribute(attr=name) | ast.Name(id=name, ctx=ast.Load()):
+                self.is_internal |= is_private(name)
+        return node
 
     def _item(self, owner: Any, key: Any, /) -> Any:
         if is_project_class(type(owner)) and inherited(type(owner), "__getitem__"):
@@ -99,10 +105,6 @@ class Checked(ast.NodeTransformer):
             is_fit = strategies[formal.name].admits(value) if formal.name in strategies else _fits(world, formal, value)
             if not is_fit:
                 raise Inadmissible
-
-
-def _constant(value: Any) -> ast.expr:
-    return ast.Constant(value)
 
 
 def _fits(world: World, formal: Formal, value: Any) -> bool:

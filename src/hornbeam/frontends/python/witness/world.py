@@ -42,6 +42,7 @@ class World:
         self.monitor: Monitor | None = None
         self.spares = Spares()
         """Those of the search that is running."""
+        self._typed_keys: dict[ClassInfo, list[RecordField] | None] = {}
         self._functions: dict[str, dict[ast.AST, FunctionInfo]] = {}
         self._classes: dict[ModuleInfo, dict[str, ast.ClassDef]] = {}
 
@@ -126,6 +127,11 @@ class World:
 
     def typed_keys(self, cls: ClassInfo) -> list[RecordField] | None:
         """The keys of a `TypedDict` as they are declared. The prover's record of it may be wider."""
+        if cls not in self._typed_keys:
+            self._typed_keys[cls] = self._declared_keys(cls)
+        return self._typed_keys[cls]
+
+    def _declared_keys(self, cls: ClassInfo) -> list[RecordField] | None:
         record = self.semantics.record(cls)
         if not record or record.kind is not RecordKind.TYPED_DICT:
             return None

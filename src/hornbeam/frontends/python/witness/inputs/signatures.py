@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import dataclasses
+from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple
 
 from hornbeam.frontends.python.interpreter.ownership import ancestors, inherited, is_project_class
@@ -26,6 +27,7 @@ class Formal(NamedTuple):
     is_read: bool = True
 
 
+@lru_cache(maxsize=64)  # shrinking checks the same few calls hundreds of times
 def formals_of_function(world: World, function: FunctionInfo, is_bound: bool) -> list[Formal]:
     node = function.node
     assert not isinstance(node, ast.Module)
