@@ -12,7 +12,8 @@ MAX_DIGITS = 4_000  # Python refuses to convert numerals of over 4,300 digits
 MAX_WIDTH = 4_096  # of a bit-vector; the square of its largest value still fits MAX_DIGITS
 _RECURSION = 10 * MAX_NESTING
 _YOUNG_OBJECTS = 1_000_000  # some tens of megabytes
-_YOUNG_AT_REST = 50_000
+_YOUNG_AT_REST = 20_000
+_FIRST_FULL_COLLECTION = 3_000_000  # blocks of memory, about 250 MB
 
 
 @contextmanager
@@ -37,10 +38,20 @@ def rare_collections() -> Iterator[None]:
         gc.set_threshold(*before)
 
 
-def collect_at_rest() -> None:
-    """Between two pieces of work, few of the young objects are alive, so that is the cheapest time to look."""
-    if gc.isenabled() and gc.get_count()[0] > _YOUNG_AT_REST:
+class Collector:
+    """Looks for garbage between two pieces of work, when few of the young objects are alive."""
+
+    def __init__(self) -> None:
+        self._blocks_allowed = _FIRST_FULL_COLLECTION
+
+    def rest(self) -> None:
+        if not gc.isenabled() or gc.get_count()[0] < _YOUNG_AT_REST:
+            return
         gc.collect(0)
+        _age_all()
+        if sys.getallocatedblocks() > self._blocks_allowed:
+            gc.collect()
+            self._blocks_allowed = max(sys.getallocatedblocks() * 3 // 2, _FIRST_FULL_COLLECTION)
 
 
 @contextmanager
@@ -51,8 +62,13 @@ def without_collections() -> Iterator[None]:
     try:
         yield
     finally:
-        if not gc.get_freeze_count():  # this makes them all old at no cost, or each generation would go through them
-            gc.freeze()
-            gc.unfreeze()
+        _age_all()
         if was_enabled:
             gc.enable()
+
+
+def _age_all() -> None:
+    """Make every object old at no cost, or each generation's collection would go through it."""
+    if not gc.get_freeze_count():
+        gc.freeze()
+        gc.unfreeze()

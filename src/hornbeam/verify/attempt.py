@@ -170,7 +170,8 @@ class Attempt:
             if self._outlooks.get(question) is Outlook.FAILS and self._quick_answer(self.last) is Outlook.FAILS:
                 break  # those between know less than the last
         # Runs on chosen inputs come between the first two rounds, and are cheaper than models.
-        wants_model = effort.round > 0 and not self.hangs_on_unknown
+        can_run = self.questions.function.is_runnable or self.questions.function.spell_call is not None
+        wants_model = effort.round > 0 and can_run and not self.hangs_on_unknown
         if self._is_routine and self.last.loops and not self._goes_further:  # a glance hardly ever finds one there
             wants_model = False
         yield self.last, wants_model
@@ -182,9 +183,10 @@ class Attempt:
         if is_allowed and (not self.has_failing_path or reads_operators(self.last)):
             yield from ((question, wants_model and not question.slice.simplified) for question in copy(self._unrolled))
         # The inputs that break the check may not get to it, for want of something that it does not read.
-        if self.has_failing_path and wants_model and self.questions.function.spell_call:
+        is_asserted = effort.round > 0 and not self._is_routine and not self.questions.function.is_runnable
+        if self.has_failing_path and (is_asserted or (wants_model and self.questions.function.spell_call)):
             for question in copy(self._whole_path):
-                yield question, True
+                yield question, wants_model
                 if self._outlooks.get(question) is not Outlook.FAILS:
                     return
 
@@ -198,7 +200,8 @@ class Attempt:
         can_be_proved = outlook is Outlook.UNKNOWN or (outlook is Outlook.POOR and bool(question.problem.relations))
         if not can_be_proved and not (wants_model and refuter):
             return False
-        if self._is_routine and not effort.admits_routine(question, is_promising=outlook is Outlook.UNKNOWN):
+        is_routine = self._is_routine or self.questions.is_unwieldy(question)
+        if is_routine and not effort.admits_routine(question, is_promising=outlook is Outlook.UNKNOWN):
             return False
         key = self.answers.key(question)
         allowance, repeated = self._allowance(question, outlook, effort), self._spent.get(key, 0)
@@ -217,7 +220,7 @@ class Attempt:
         is_enough = fails_when_run if refuter else None
         self.found, result = self.answers.search(question, self.strategies, allowance, is_enough)
         effort.charge(self.site, max(min(result.work, allowance) - repeated, 0))
-        if self._is_routine and not self.found:
+        if is_routine and not self.found:
             effort.charge_routine(question, result.work)
         if isinstance(result.certificate, kernel.Derivation):
             self._finished[key] = self._outlooks[question] = Outlook.FAILS
@@ -237,6 +240,6 @@ class Attempt:
         allowance = effort.allowance(repeated=self._spent.get(self.answers.key(question), 0))
         if self.site.kind in self._policy.cheap_to_keep or (outlook is not Outlook.UNKNOWN and not self._is_wanted):
             return min(allowance, effort.budget // _THRIFT)
-        if self._is_routine:
+        if self._is_routine or self.questions.is_unwieldy(question):
             return min(allowance, effort.for_routine(is_modelled=not reasons.has_unknowns(question)))
         return allowance

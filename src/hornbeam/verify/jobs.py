@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from hornbeam.ir import program as ir
-from hornbeam.logic.limits import MAX_DIGITS, collect_at_rest, deep_recursion, rare_collections
+from hornbeam.logic.limits import MAX_DIGITS, Collector, deep_recursion, rare_collections
 from hornbeam.verify.claims import Diagnostic, Findings, Narration, Settings
 from hornbeam.verify.store.cache import Cache
 from hornbeam.verify.store.proofs_file import DEFAULT_MODE, ProofsFile, Record
@@ -65,6 +65,7 @@ class Worker:
     cache: Cache[ByFunction] | None = None
     _last: dict[Source, FileVerifier | ByFunction] = field(default_factory=dict)
     """The shares of one file mostly follow one another."""
+    _collector: Collector = field(default_factory=Collector)
 
     def __getstate__(self) -> dict[str, object]:
         return self.__dict__ | {"_last": {}}
@@ -93,7 +94,7 @@ class Worker:
                 if done is None:
                     return None
                 tell(done)
-                collect_at_rest()
+                self._collector.rest()
 
     def _functions(self, job: Job, tell: Callable[[Note], None], crashed: bool) -> Iterator[FunctionDone]:
         if job.source not in self._last:

@@ -15,6 +15,7 @@ from hornbeam.encode.unrolled import Unrolled
 from hornbeam.ir import program as ir
 from hornbeam.ir.expressions import ProgramOp
 from hornbeam.logic import terms as t
+from hornbeam.verify.reasons import has_unknowns
 
 _VERY_FAR = 2 * FAR  # facts
 
@@ -82,6 +83,10 @@ class Questions:
             self._local[site, whole_path] = tee(self._without_loops(site, whole_path), 1)[0]
         return copy(self._local[site, whole_path])  # a copy of a `tee` reads it again from the start
 
+    def without_callees(self, site: ir.Site) -> Iterator[Question]:
+        """The first of `without_loops`, which need no further execution."""
+        return self._levels(self.shallow, site, Reach.LOCAL, False)
+
     def _without_loops(self, site: ir.Site, whole_path: bool) -> Iterator[Question]:
         if self._needs_own_proof(site):
             yield from self._levels(self.without_assumed_checks, site, Reach.LOCAL, whole_path)
@@ -115,6 +120,9 @@ class Questions:
             if last.slice.can_reach_further or has_summaries:
                 for last in self._levels(execution, site, reach, whole_path):  # noqa: B020
                     yield last
+                    # In real packages, neither arrays nor further loops have ever made up for that.
+                    if not self.is_thorough(site) and has_unknowns(last):
+                        return
 
     def unrolled(self, site: ir.Site, last: Question) -> Iterator[Question]:
         """After the last of `about`: loops that count to a constant are run turn by turn, and bits are followed."""
@@ -167,6 +175,10 @@ class Questions:
 
     def is_too_large(self, site: ir.Site, question: Question) -> bool:
         return not self.is_thorough(site) and len(question.slice.symbols) > _MAX_SYMBOLS
+
+    def is_unwieldy(self, question: Question) -> bool:
+        """Large, and about Python that is not modelled, so that even an `assert` is not worth a long search."""
+        return not self.function.is_runnable and len(question.slice.symbols) > _MAX_SYMBOLS and has_unknowns(question)
 
     def _needs_own_proof(self, site: ir.Site) -> bool:
         """A precondition that nothing enforces must not cost a run-time test its place in the code."""

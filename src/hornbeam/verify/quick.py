@@ -51,7 +51,7 @@ def refute(formula: Term) -> kernel.Proof | Outlook:
 
 @lru_cache(maxsize=_FORMULAS_REMEMBERED)
 def example(formula: Term) -> Mapping[Term, Value] | None:
-    """For guessing. None if the formula cannot be true, and otherwise such values as were found to make it true."""
+    """For guessing. None if the formula cannot be true, and otherwise values that make it true, or none in doubt."""
     from hornbeam import certify
 
     try:
@@ -73,14 +73,17 @@ class Premise:
 
     def __init__(self, formula: Term) -> None:
         self.formula = formula
+        self.is_too_hard = False
+        """A question has run out of effort. The next would too, so from then on all is allowed."""
         self._examples: list[Mapping[Term, Value]] = []
 
     def allows(self, condition: Term) -> bool:
         """False only if the two cannot be true together."""
-        if self.is_known_to_allow(condition):
+        if self.is_too_hard or self.is_known_to_allow(condition):
             return True
         found = example(self.formula & condition)
         self._examples += [found] if found else []
+        self.is_too_hard |= found == {}
         return found is not None
 
     def is_known_to_allow(self, condition: Term) -> bool:
@@ -128,6 +131,11 @@ def checked(question: Question, safety: kernel.Safety) -> Proof | None:
         return Proof(question, safety)
     except kernel.Rejected:
         return None
+
+
+def fails_in_first_turns(question: Question, problem: Problem) -> bool:
+    formula = failure_in_first_turns(question, problem) if question.loops else None
+    return formula is not None and example(formula) is not None
 
 
 def failure_in_first_turns(question: Question, problem: Problem) -> Term | None:

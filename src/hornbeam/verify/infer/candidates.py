@@ -125,7 +125,8 @@ class Guesser:
         formulas: list[Term] = []
         for result in dict.fromkeys(path.expression for path in paths if path.callee == key):
             if _is_length(result):
-                formulas += [result >= 1, *(t.eq(result, length) for length in (*lengths[:1], t.add(*lengths)))]
+                formulas += [result >= 1, *(t.eq(result, length) for length in lengths[:1])]
+                formulas += [t.eq(result, t.add(*lengths))] if lengths[1:] else []
                 continue
             formulas += [result >= 0, *(result >= number for number in numbers), *(result > n for n in numbers)]
             formulas.append(result >= 1)

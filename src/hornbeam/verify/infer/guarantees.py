@@ -17,6 +17,7 @@ from hornbeam.ir import program as ir
 from hornbeam.ir.expressions import ProgramOp
 from hornbeam.ir.surroundings import SUBJECT, Encapsulation
 from hornbeam.logic import terms as t
+from hornbeam.logic.linear import constant_of, upper_bounds
 from hornbeam.logic.terms import Term
 from hornbeam.verify.infer import encapsulation
 
@@ -48,6 +49,20 @@ class OfObjects:
 
 
 Guarantee: TypeAlias = AtEntry | AtReturn | OfObjects
+
+
+def is_as_strong(guarantee: Guarantee, other: Guarantee) -> bool:
+    """Whether it plainly implies the other, as `i > 0` does `i >= 0`."""
+    if replace(guarantee, formula=other.formula) != other:
+        return False
+    if not (_is_inequality(guarantee.formula) and _is_inequality(other.formula)):
+        return guarantee == other
+    gap = constant_of(upper_bounds(guarantee.formula)[0] - upper_bounds(other.formula)[0])
+    return gap is not None and gap >= 0
+
+
+def _is_inequality(formula: Term) -> bool:
+    return (formula.args[0] if formula.op is t.Op.NOT else formula).op is t.Op.LE
 
 
 class Duty(NamedTuple):

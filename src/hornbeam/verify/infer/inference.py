@@ -20,7 +20,7 @@ from hornbeam.logic import terms as t
 from hornbeam.verify import quick
 from hornbeam.verify.infer import houdini
 from hornbeam.verify.infer.candidates import Guesser, constants_of
-from hornbeam.verify.infer.guarantees import Duty, Guarantee, Guarantees, OfObjects
+from hornbeam.verify.infer.guarantees import Duty, Guarantee, Guarantees, OfObjects, is_as_strong
 from hornbeam.verify.ledger import Ledger, Proof
 from hornbeam.verify.questions import Questions
 
@@ -29,6 +29,7 @@ _MAX_RETRIES = 6  # sets of guarantees that are tried for one check
 # end: where `f(n)` calls `f(n - 1)`, `n != 0` asks for `n != 1`, and that for `n != 2`.
 _MAX_HELPERS_OF_FUNCTION = 3
 _MAX_HELPERS_OF_CLASS = 24  # it has many fields to relate
+_SHORT_FUNCTION = 120  # statements of the IR; a longer one is not executed again with its callees in place
 _inferences: WeakKeyDictionary[ir.Surroundings, Inference] = WeakKeyDictionary()
 
 
@@ -106,7 +107,7 @@ class Inference:
                 return None
             if (failed := next((guarantee for guarantee in wanted if not self._holds(guarantee)), None)) is None:
                 return wanted
-            offered = [guarantee for guarantee in offered if guarantee != failed]
+            offered = [guarantee for guarantee in offered if not is_as_strong(guarantee, failed)]
         return None
 
     def _holds_at_first(self, guarantee: Guarantee) -> bool:
@@ -225,8 +226,10 @@ class _Trial:
     def fewest(self, site: ir.Site, offered: list[Guarantee]) -> list[Guarantee] | None:
         """The fewest and weakest of them that close the check."""
         if site not in self._asked:
-            through_loops = _loop_question(self._questions, site)
-            local = [question for question in self._questions.without_loops(site) if not question.problem.relations]
+            questions, through_loops = self._questions, _loop_question(self._questions, site)
+            is_cheap = questions.is_thorough(site) or questions.shallow.symbols.now <= _SHORT_FUNCTION
+            asked = questions.without_loops(site) if is_cheap else questions.without_callees(site)
+            local = [question for question in asked if not question.problem.relations]
             local.sort(key=lambda question: question.rich)  # so that a plain comparison is preferred to the goal itself
             self._asked[site] = [*local, *([through_loops] if through_loops else [])]
         for question in self._asked[site]:
@@ -249,7 +252,4 @@ class _Trial:
         self, question: Question, kept: Collection[Guarantee], lemmas: houdini.Lemmas
     ) -> houdini.Invariants | None:
         problem = question.without({site.place for guarantee, site in self._sites.items() if guarantee not in kept})
-        first_turns = quick.failure_in_first_turns(question, problem) if question.loops else None
-        if first_turns is not None and isinstance(quick.refute(first_turns), quick.Outlook):
-            return None
-        return houdini.invariants(problem, lemmas)
+        return None if quick.fails_in_first_turns(question, problem) else houdini.invariants(problem, lemmas)

@@ -143,7 +143,7 @@ def _size(question: Question) -> int:
 
 
 def _by_houdini(question: Question) -> Proof | None:
-    if not question.loops or question.rich:
+    if not question.loops or question.rich or quick.fails_in_first_turns(question, question.problem):
         return None
     found = houdini.invariants(question.problem, houdini.candidates(question))
     if found is None:

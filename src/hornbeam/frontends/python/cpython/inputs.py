@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import groupby, zip_longest
 from typing import Any
 
 from hornbeam.frontends.python.cpython import handles, variables
@@ -48,14 +48,18 @@ def shape_of(lower: Lowering, type_: Type, depth: int = 0) -> Shape:
     return Shape(ShapeKind.SEQUENCE, ((layout.length, Shape(ShapeKind.INT)), (layout.items, element)), label=kind)
 
 
-def speller(lower: Lowering) -> Callable[[Sequence[Any]], str | None]:
-    return partial(_call, lower.function, shapes(lower))
-
-
-def _call(function: FunctionInfo, all_shapes: Sequence[Shape], values: Sequence[Any]) -> str | None:
-    node = function.node
-    if not isinstance(node, ast.FunctionDef) or function.owner or variables.is_nested(function):
+def speller(lower: Lowering) -> Callable[[Sequence[Any]], str | None] | None:
+    """None if no values of the solver's could make a call, as where it takes an object."""
+    function, all_shapes = lower.function, shapes(lower)
+    if not isinstance(function.node, ast.FunctionDef) or function.owner or variables.is_nested(function):
         return None
+    for shape, following in zip_longest(all_shapes, all_shapes[1:]):
+        if shape.label is Kind.OBJECT and following is not _FLAG:
+            return None
+    return partial(_call, function, function.node, all_shapes)
+
+
+def _call(function: FunctionInfo, node: ast.FunctionDef, all_shapes: Sequence[Shape], values: Sequence[Any]) -> str:
     texts: list[str] = []
     for value, shape in zip(values, all_shapes, strict=True):
         if shape is not _FLAG:

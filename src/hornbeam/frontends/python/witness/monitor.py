@@ -46,7 +46,8 @@ class Refinements:
         return [refinement_text(refinement, name) for refinement in own] or [items_text(name)]
 
     def on_entry(self, scope: Scope, first: ast.stmt) -> Callable[[Frame], None] | None:
-        self.entered[first] = scope
+        if hasattr(scope.node, "lineno"):  # not the lambda around a pasted call, of which there are thousands
+            self.entered[first] = scope
         refinements, trap = self._on_entry(scope), self._trap.on_entry(scope) if self._trap else None
         if not (refinements and trap):
             return refinements or trap
