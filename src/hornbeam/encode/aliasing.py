@@ -111,6 +111,10 @@ class Aliasing:
             found |= self._contents.get((owner, name), 0)
         return found
 
+    def site_of(self, new: ir.New) -> Sites:
+        """None of them for a statement that is not this body's own, as in a loop that has been unrolled."""
+        return self._sites.get(new, 0)
+
     def owners(self, reference: Term) -> Sites:
         """A constant reference is the record of globals."""
         return OUTSIDE if reference.op is _CONST else self.sites(reference)
@@ -123,18 +127,21 @@ def _may_move_objects(statement: ir.Statement) -> bool:
 
 
 def _stretches(body: ir.Body) -> Iterator[list[ir.Statement]]:
-    """The statements in order, cut after each unknown. A loop is never cut, and neither is a `Try`, whose error is
-    whatever was raised inside it."""
+    """The statements in order, cut after each unknown. A loop is never cut. A `Try` comes after its body, since
+    its error is whatever was raised there."""
     stretch: list[ir.Statement] = []
     pending = body[::-1]
     while pending:
         statement = pending.pop()
-        if isinstance(statement, (ir.Loop, ir.Try)):
+        if isinstance(statement, ir.Try) and statement.body:
+            pending += [ir.Try([], statement.code, statement.handler), *statement.body[::-1]]
+            continue
+        if isinstance(statement, ir.Loop):
             stretch += ir.walk([statement])
         else:
             stretch.append(statement)
             pending += [inner for nested in ir.children(statement) for inner in nested][::-1]
-        if isinstance(statement, (ir.Unknown, ir.Loop, ir.Try)):
+        if isinstance(statement, (ir.Unknown, ir.Loop)):
             yield stretch
             stretch = []
 

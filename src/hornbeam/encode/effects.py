@@ -43,8 +43,10 @@ class _Direct(NamedTuple):
 
 
 class Effects:
-    def __init__(self, functions: Callable[[str], ir.Function]) -> None:
+    def __init__(self, functions: Callable[[str], ir.Function], of_any_call: Effects | None = None) -> None:
+        """Given the effects `of_any_call`, these are the effects of the calls that return and do not raise."""
         self._functions = functions
+        self._of_any_call = of_any_call
         self._known: dict[str, Effect] = {}
 
     def of(self, key: str) -> Effect:
@@ -56,7 +58,7 @@ class Effects:
         found: dict[str, _Direct] = {}
         for current in (pending := [key]):
             if current not in found and current not in self._known:
-                found[current] = _direct(self._functions(current))
+                found[current] = _direct(self._functions(current), self._of_any_call)
                 pending += [callee for callee, _ in found[current].calls]
         return found
 
@@ -94,7 +96,7 @@ def _effect(writes: set[Write], is_unbounded: bool) -> Effect:
     return Effect(tuple(kept), is_unbounded)
 
 
-def _direct(function: ir.Function) -> _Direct:
+def _direct(function: ir.Function, of_any_call: Effects | None) -> _Direct:
     if function.hidden_writes is not None:
         return _Direct(_effect({Write(position, field, True) for position, field in function.hidden_writes}, False), [])
     statements = list(ir.walk(function.requires, function.body))
@@ -102,16 +104,56 @@ def _direct(function: ir.Function) -> _Direct:
     writes: set[Write] = set()
     calls: list[tuple[str, tuple[Origin, ...]]] = []
     is_unbounded = False
+    guarded: set[ir.Statement] = set()
+    if of_any_call:
+        statements = []
+        _before_a_return([*function.requires, *function.body], True, {}, statements)
+        guarded = {step for each in statements if isinstance(each, ir.Try) for step in ir.walk(each.body)}
     for statement in statements:
+        called: list[tuple[str, tuple[Origin, ...]]] = []
         if isinstance(statement, ir.HeapWrite) and not statement.field.is_constant:
             writes.add(Write(origin_of(statement.reference), statement.field, ir.writes_items(statement)))
         elif isinstance(statement, ir.Unknown):
             is_unbounded |= statement.writes is None
             writes.update(Write(Owner.ANYONE, field, False) for field in statement.writes or ())
-            calls += [(callee, ()) for callee in statement.may_call]
+            called = [(callee, ()) for callee in statement.may_call]
         elif isinstance(statement, ir.Call):
-            calls.append((statement.callee, tuple(map(origin_of, statement.arguments))))
+            called = [(statement.callee, tuple(map(origin_of, statement.arguments)))]
+        for callee, arguments in called:
+            # The function may return although this callee has raised. Unknown code may swallow its error, too.
+            if of_any_call and (statement in guarded or isinstance(statement, ir.Unknown)):
+                is_unbounded |= of_any_call.of(callee).is_unbounded
+                writes.update(_seen_by_caller(write, arguments) for write in of_any_call.of(callee).writes)
+            else:
+                calls.append((callee, arguments))
     return _Direct(_effect(writes, is_unbounded), list(dict.fromkeys(calls)))
+
+
+def _before_a_return(body: ir.Body, may_return: bool, exits: dict[str, bool], found: list[ir.Statement]) -> bool:
+    """Finds the statements after which the function may still return, and says whether it may from the body's start.
+
+    `may_return` says so of the body's end, and `exits` of the end of each block around it.
+    """
+    for statement in reversed(body):
+        if isinstance(statement, ir.Raise):
+            may_return = False
+        elif isinstance(statement, ir.Exit):
+            may_return = exits.get(statement.label, True)
+        elif isinstance(statement, ir.If):
+            branches = [_before_a_return(branch, may_return, exits, found) for branch in ir.children(statement)]
+            may_return = any(branches)
+        elif isinstance(statement, ir.Block):
+            may_return = _before_a_return(statement.body, may_return, exits | {statement.label: may_return}, found)
+        elif isinstance(statement, ir.Loop):
+            _before_a_return(statement.body, True, exits, found)
+            may_return = True
+        elif isinstance(statement, ir.Try):
+            _before_a_return(statement.handler, may_return, exits, found)
+            found += [statement, *ir.walk(statement.body)]
+            may_return = True
+        elif may_return:
+            found.append(statement)
+    return may_return
 
 
 def _origins(parameters: tuple[Term, ...], statements: list[ir.Statement]) -> Callable[[Term], Origin]:

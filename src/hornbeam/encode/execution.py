@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
-from hornbeam.encode.aliasing import Aliasing
+from hornbeam.encode.aliasing import Aliasing, Sites
 from hornbeam.encode.flow import Cut, Fact, Origin, State, join
 from hornbeam.encode.heap import ITEMS, Havoc, Head, Memory, Place, Write, may_be_among
 from hornbeam.encode.operators import NotExpressible, Operators
@@ -98,6 +98,8 @@ class Execution:
         self._handlers: list[tuple[ir.Try, list[State]]] = []
         self._turning: list[tuple[Cut, State]] = []
         self._bound: dict[Term, Term] = {}
+        self._made_at: dict[Term, Sites] = {}
+        """For the symbol of a new object, its own site, by whichever variables and fields it is reached."""
         self._steps = _steps_of(type(self))  # type: ignore[arg-type]
         # IR that is never run has much that only some callers read, such as the characters of each string.
         kept = [*function.parameters, *([] if function.result is None else [function.result])]
@@ -150,7 +152,8 @@ class Execution:
         return self._operators.product(*args) if op is Op.MUL else t.rebuild(part, args)
 
     def _place(self, field: Field, sort: t.Sort, expression: Term, reference: Term) -> Place:
-        return Place(field, sort, self.symbols.name(reference), self.aliasing.owners(expression))
+        reference = self.symbols.name(reference)
+        return Place(field, sort, reference, self._made_at.get(reference) or self.aliasing.owners(expression))
 
     def _under_binder(self, index: Term, expression: Term, state: State) -> tuple[Term, Term]:
         self._bound[index] = variable = t.var(f"k{len(self._bound)}")
@@ -360,6 +363,7 @@ class Execution:
             return self._choose(new, state)
         state.values[new.target] = reference = self.symbols.fresh(INT)
         self.memory.births[reference] = self.symbols.now
+        self._made_at[reference] = self.aliasing.site_of(new)
         address = reference < _FIRST_LOOP_ADDRESS if self._turning else t.eq(reference, -len(self.memory.births))
         self.symbols.constrain(reference, address)
         return state

@@ -23,6 +23,7 @@ class Linker:
         self.functions = functions
         self.watched = watched
         self.effects = Effects(functions)
+        self.effects_on_return = Effects(functions, self.effects)
 
     def watched_position(self) -> int | None:
         """Which of its function's statements the watched check is. A callee's precondition gets a negative number."""
@@ -49,6 +50,8 @@ class _Linking:
         self.deep = room > 0
         self.wanted = wanted
         self.copies = count()
+        self.guards = 0
+        """How many handlers are around the statement at hand. With none, nothing follows a call that raises."""
 
     def body(self, body: ir.Body, stack: tuple[str, ...]) -> ir.Body:
         result: ir.Body = []
@@ -57,6 +60,11 @@ class _Linking:
                 result += self._call(statement, stack)
             elif isinstance(statement, ir.Unknown) and statement.may_call:
                 result.append(self._with_effects(statement))
+            elif isinstance(statement, ir.Try):
+                self.guards += 1
+                guarded = self.body(statement.body, stack)
+                self.guards -= 1
+                result.append(replace(statement, body=guarded, handler=self.body(statement.handler, stack)))
             else:
                 result.append(ir.with_bodies(statement, lambda inner: self.body(inner, stack)))
         return result
@@ -103,7 +111,8 @@ class _Linking:
 
     def _stand_in(self, call: ir.Call, reason: str, *, has_summary: bool) -> ir.Body:
         """What a call may do, without its body."""
-        effect, line = self.linker.effects.of(call.callee), call.site.line
+        effects = self.linker.effects if self.guards else self.linker.effects_on_return
+        effect, line = effects.of(call.callee), call.site.line
         body: ir.Body = []
         anywhere = set()
         for origin, field, is_items in effect.writes:

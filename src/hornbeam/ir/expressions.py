@@ -74,13 +74,18 @@ class Field(NamedTuple):
     """What it holds for a reference that is a constant, if the number itself says."""
     region: int = 0
     """For the back end: items in different regions have no memory in common."""
+    overlaps_within: str = ""
+    """Limits `overlaps_all` to the families whose names start with this."""
 
     @property
     def cell_bytes(self) -> int:
         return int(self.cell.lstrip("uintfloab") or 8) // 8
 
     def overlaps(self, other: Field) -> bool:
-        return self.name == other.name and (self.family == other.family or self.overlaps_all or other.overlaps_all)
+        return self.name == other.name and (self.family == other.family or self._spans(other) or other._spans(self))
+
+    def _spans(self, other: Field) -> bool:
+        return self.overlaps_all and other.family.startswith(self.overlaps_within)
 
 
 TEXT_SIZE, TEXT_BYTES = Field("size", "", False, True), Field("bytes", "", False, cell="uint8")

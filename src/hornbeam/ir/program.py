@@ -323,6 +323,8 @@ class Function:
     policy: Policy = Policy()
     is_runnable: bool = True
     """False if its IR only bounds what it does. Its counterexamples then come from the program's `witnesses`."""
+    gives_nothing: bool = False
+    """Whether its result is always the same, as `None` is."""
     is_opaque: bool = False
     """A call meets its preconditions, but may run its body later or not at all, as with a generator or a cache."""
     variant_of: str = ""

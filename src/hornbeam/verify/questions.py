@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from copy import copy
 from functools import cached_property
-from itertools import tee
+from itertools import islice, tee
 
 from hornbeam.encode.clauses import Question
 from hornbeam.encode.execution import Execution, Obligation
@@ -21,6 +21,7 @@ _VERY_FAR = 2 * FAR  # facts
 
 _SMALL_CALLEES = 300  # statements: enough for getters and short helpers, and the cost grows with the square
 _ASSERTED_CALLEES = 900
+_SHORT_VALIDATOR = 100  # statements: a few tests, and the making of their messages
 _MAX_SYMBOLS = 160  # in a question about a routine check; in real packages, hardly any larger one has a proof
 
 
@@ -92,8 +93,24 @@ class Questions:
             yield from self._levels(self.without_assumed_checks, site, Reach.LOCAL, whole_path)
             return
         yield from self._levels(self.shallow, site, Reach.LOCAL, whole_path)
-        if (callees := self._callees_read(site, whole_path)) and (execution := self._with_callees(site, callees)):
+        callees = self._callees_read(site, whole_path) | self._validators
+        if callees and (execution := self._with_callees(site, callees)):
             yield from self._levels(execution, site, Reach.LOCAL, whole_path)
+
+    @cached_property
+    def _validators(self) -> frozenset[str]:
+        """The short callees that are only there to raise if their arguments are bad. No slice leads to one."""
+        if self.function.is_runnable:
+            return frozenset()
+        statements = list(ir.walk(self.function.body))
+        found = set()
+        for call in (each for each in statements if isinstance(each, ir.Call) and each.arguments):
+            callee, effect = self.linker.functions(call.callee), self.linker.effects_on_return.of(call.callee)
+            if callee.gives_nothing and not (effect.writes or effect.is_unbounded):
+                steps = list(islice(ir.walk(callee.body), _SHORT_VALIDATOR + 1))
+                if len(steps) <= _SHORT_VALIDATOR and any(isinstance(step, ir.Raise) for step in steps):
+                    found.add(call.callee)
+        return frozenset(found)
 
     def _with_callees(self, site: ir.Site, callees: frozenset[str]) -> Execution | None:
         if self.function.is_runnable:
@@ -109,7 +126,9 @@ class Questions:
         """Where `last` has callees that are recursive, or that only distant loops read, the near loops come first."""
         has_callees = last.execution is not self.shallow and not self._needs_own_proof(site)
         is_recursive = len(last.problem.relations) > len(last.loops)
-        if has_callees and (is_recursive or not self._callees_read(site, whole_path=False, reach=Reach.DIRECT)):
+        # With its callees in place, the loop of a routine check is often too large to be asked about at all.
+        comes_first = is_recursive or not self.is_thorough(site)
+        if has_callees and (comes_first or not self._callees_read(site, whole_path=False, reach=Reach.DIRECT)):
             yield from (each for each in self._levels(self.shallow, site, Reach.DIRECT, False) if each.loops)
 
     def through_loops(self, site: ir.Site, last: Question, whole_path: bool = False) -> Iterator[Question]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import count
 
 from hornbeam.ir import program as ir
 from hornbeam.ir.expressions import Field, ProgramOp
@@ -52,6 +53,7 @@ class Observers:
 def with_checks(
     body: ir.Body,
     receiver: Term,
+    invariant: Term,
     check: Callable[[Term], ir.Check],
     may_observe: Callable[[ir.Statement], bool],
     *,
@@ -62,7 +64,7 @@ def with_checks(
     `check` is given the condition under which the invariant need not hold. Nobody can see an object that `is_new`
     until it has been handed on.
     """
-    is_seen = not is_new
+    is_seen, numbers = not is_new, count()
     names = _names_for(receiver, body)
     was_handed = t.var("#handed", t.BOOL)  # an error before then leaves no object behind
 
@@ -77,9 +79,15 @@ def with_checks(
                 is_seen = hands_on(statement)
             if is_new and not ir.children(statement) and hands_on(statement):
                 result.append(ir.Assign(was_handed, t.TRUE))
-            if is_seen and may_observe(statement):
-                result.append(check(t.FALSE))
-            result.append(ir.with_bodies(statement, checked))
+            if not (is_seen and may_observe(statement)):
+                result.append(ir.with_bodies(statement, checked))
+            elif is_new and not (isinstance(statement, ir.Unknown) and hands_on(statement)):
+                # The writers that it may run keep the invariant. Unknown code that is given the object may build it.
+                code = t.var(f"#failed{next(numbers)}")
+                kept = ir.Try([statement], code, [ir.Assume(invariant), ir.Raise(code)])
+                result += [check(t.FALSE), kept, ir.Assume(invariant)]
+            else:
+                result += [check(t.FALSE), statement]
         return result
 
     inner = checked(body)

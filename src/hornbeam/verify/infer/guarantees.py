@@ -149,11 +149,14 @@ class Guarantees:
         body = encapsulation.with_checks(
             [*method.requires, *method.body],
             receiver,
+            holds,
             lambda unless: self._check(unless | holds, sites),
             lambda statement: self._observers.may_observe(statement, rule),
             is_new=is_new,
         )
-        return Duty(replace(method, requires=[], body=body), sites)
+        # A new object comes from no caller, so unknown code cannot reach it until it has been handed on.
+        parameters = tuple(t.var("#unused") if is_new and each is receiver else each for each in method.parameters)
+        return Duty(replace(method, parameters=parameters, requires=[], body=body), sites)
 
     def _with_builder_in_place(self, statement: ir.Statement, rule: Encapsulation) -> ir.Body:
         if isinstance(statement, ir.Call) and statement.callee in rule.builders:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hornbeam.frontends.python.cpython import arrays, constants, invoking, refinements, sequences, variables
 from hornbeam.frontends.python.cpython.conversions import any_value, convert, enum_member, typed, unknown
-from hornbeam.frontends.python.cpython.layout import Kind, none_flags
+from hornbeam.frontends.python.cpython.layout import CONTAINERS, FROZEN_SEQUENCES, Kind, none_flags
 from hornbeam.frontends.python.cpython.lowering import Lowering
 from hornbeam.frontends.python.cpython.values import Arguments, Value
 from hornbeam.frontends.python.lower.errors import Error
@@ -16,7 +16,7 @@ from hornbeam.frontends.python.semantic.interface import AttributeFacts, Attribu
 from hornbeam.frontends.python.semantic.types import Type
 from hornbeam.frontends.python.source_text import Located
 from hornbeam.ir import program as ir
-from hornbeam.ir.expressions import Field
+from hornbeam.ir.expressions import Field, load
 from hornbeam.logic import terms as t
 
 _NO_OWNER = Value(t.ZERO, ty.NONE)
@@ -53,11 +53,27 @@ def evaluate(lower: Lowering, node: ast.Attribute) -> Attribute:
 
 
 def value_of(lower: Lowering, node: ast.Attribute, type_: Type) -> Value:
+    if _is_foreign_module(lower, node.value):
+        lower.value(node.value)
+        lower.may_raise()
+        return any_value(lower, lower.quoted(node), type_)
     if not is_static(lower, node.value):
         return read(lower, evaluate(lower, node), type_)
     if isinstance(type_, ty.Instance) and type_.cls.module and isinstance(type_.literal, str):
         return typed(lower, enum_member(lower, type_.cls, type_.literal), type_)
     return read(lower, Attribute(node, _NO_OWNER), type_)
+
+
+def _is_foreign_module(lower: Lowering, node: ast.expr) -> bool:
+    """Whether only an `import` at the top of this file binds the name, and what that imports is not known."""
+    binding = lower.semantics.binding(node) if isinstance(node, ast.Name) else None
+    if binding is None or binding.is_written_elsewhere or not isinstance(lower.type_of(node), ty.Unknown):
+        return False
+    top = list(binding.function.module.tree.body)
+    for statement in top:
+        top += statement.body if isinstance(statement, ast.Try | ast.If) else ()
+    imported = {alias for statement in top if isinstance(statement, ast.Import) for alias in statement.names}
+    return bool(binding.writes) and imported.issuperset(binding.writes)
 
 
 def read(lower: Lowering, attribute: Attribute, type_: Type) -> Value:
@@ -79,6 +95,8 @@ def read_member(lower: Lowering, node: Located, owner: Value, facts: AttributeFa
     match facts.kind:
         case AttributeKind.FIELD if owner is not _NO_OWNER:
             value = variables.read_field(lower, owner.term, field_of(facts), facts.declared)
+            if isinstance(node, ast.Attribute) and is_receiver(lower, node.value):
+                keep_apart(lower, owner, value, facts.name)
             return refinements.assume(lower, value)
         case AttributeKind.VARIABLE if facts.binding:
             return variables.read(lower, facts.binding)
@@ -91,6 +109,34 @@ def read_member(lower: Lowering, node: Located, owner: Value, facts: AttributeFa
         case AttributeKind.UNKNOWN:
             return unknown(lower, lower.quoted(node), type_, [owner], advice=_advice(owner))
     return any_value(lower, lower.quoted(node), type_, [owner])
+
+
+def keep_apart(lower: Lowering, receiver: Value, container: Value, name: str = "") -> None:
+    """A container that a field owns has no other name, so a change to an argument or another field leaves it alone.
+
+    That is said only in the methods that have a class invariant to keep.
+    """
+    cls = lower.function.owner
+    if cls is None or lower.kind(container) not in CONTAINERS - FROZEN_SEQUENCES:
+        return
+    if cls not in lower.layouts.protected_fields:
+        lower.layouts.protected_fields[cls] = lower.semantics.protected_fields(cls)
+    protected = lower.layouts.protected_fields[cls]
+    if any(lower.function in each.writers for each in protected):
+        length = lower.layout(container).length
+        owned = [each.attribute for each in protected if each.is_owned and each.attribute.name != name]
+        alike = [field_of(each) for each in owned if lower.layouts(each.declared).length.overlaps(length)]
+        are_apart = t.and_(*[~t.eq(container.term, load(receiver.term, field)) for field in alike])
+        lower.assume(are_apart if container.is_none is None else container.is_none | are_apart)
+
+
+def is_receiver(lower: Lowering, node: ast.expr) -> bool:
+    binding = lower.semantics.binding(node) if isinstance(node, ast.Name) else None
+    return (
+        binding is not None
+        and binding is lower.semantics.signature(lower.function).receiver
+        and variables.is_fixed(binding)
+    )
 
 
 def _advice(owner: Value) -> str:

@@ -50,7 +50,12 @@ def _len(lower: Lowering, call: LibraryCall) -> Value | None:
         return lower.number(arrays.length(lower, value))
     if value.walk and (turns := value.walk().turns) is not None:
         return lower.number(lower.hold(turns))
-    size = invoking.special(lower, call.node, "__len__", [value], lower.builtin_type("int"))
+    if isinstance(value.type, ty.Unknown):  # as for a test of its truth, which runs the same method
+        comparisons.look_at(lower, [value], ("__len__",))
+        lower.may_raise()
+        size = lower.number(lower.choose())
+    else:
+        size = invoking.special(lower, call.node, "__len__", [value], lower.builtin_type("int"))
     term = as_integer(size.term) if lower.kind(size) in INTEGERS else lower.choose()
     lower.raise_if(term < 0, Error.ValueError.value)
     return lower.number(term)

@@ -13,6 +13,7 @@ from hornbeam.frontends.python.cpython import (
     builtin_functions,
     constructors,
     consumers,
+    fresh,
     invoking,
     iteration,
     library,
@@ -99,7 +100,8 @@ def _arguments(lower: Lowering, node: ast.Call, first: Value | None) -> Argument
         if keyword.arg:
             arguments.keywords[keyword.arg] = value
         else:
-            arguments.spread.append(lower.present(value, keyword.value))
+            value = lower.present(value, keyword.value)
+            arguments.spread.append(fresh.own_copy(lower, value))  # the callee never sees the dictionary itself
     for part, position in plain:  # as for `len(x)`
         if lower.is_listed(part, ir.ClaimKind.NONE):
             arguments.positional[position] = lower.present(arguments.positional[position], part)
@@ -182,7 +184,9 @@ def _foreign(lower: Lowering, node: ast.Call, callee: Value | None, arguments: A
 
 
 def _library(lower: Lowering, found: LibraryCall) -> Value:
-    if found.name in _WITH_KEY and "key" in found.arguments.keywords:
+    if found.name == "builtins.super":  # it keeps the receiver, which is not among its arguments
+        lower.escape([_own_receiver(lower)])
+    elif found.name in _WITH_KEY and "key" in found.arguments.keywords:
         found = replace(found, run_key=_key_function(lower, found.node, found.arguments.keywords["key"]))
     elif found.name in _MAPPING_LAZILY and len(found.plain) == 2:
         _apply_later(lower, found.node, *found.plain)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable
+from functools import partial
 
-from hornbeam.frontends.python.cpython import constants, floats, handles, invoking, mappings, sequences, sets
-from hornbeam.frontends.python.cpython.conversions import may_be_none
+from hornbeam.frontends.python.cpython import constants, floats, handles, invoking, mappings, sequences, sets, untyped
+from hornbeam.frontends.python.cpython.conversions import may_be_none, unknown
 from hornbeam.frontends.python.cpython.layout import (
     CONTAINERS,
     FROZEN_LENGTH,
@@ -18,7 +19,7 @@ from hornbeam.frontends.python.cpython.layout import (
     Kind,
     none_flags,
 )
-from hornbeam.frontends.python.cpython.lowering import Lowering
+from hornbeam.frontends.python.cpython.lowering import NOTHING, Lowering
 from hornbeam.frontends.python.cpython.values import Value
 from hornbeam.frontends.python.semantic import types as ty
 from hornbeam.frontends.python.source_text import Located
@@ -51,12 +52,19 @@ def look_at(lower: Lowering, values: Iterable[Value], methods: Iterable[str] = C
     semantics, objects = lower.semantics, [value for value in values if not _is_plain(lower, value.type)]
     defined = [name for name in methods if objects and semantics.methods_named(name)]
     busy = [method for name in defined if not semantics.is_quiet(name) for method in semantics.methods_named(name)]
-    if defined:
+    if not defined:
+        return
+    handed = tuple(lower.references(value for value in objects if busy or _may_be_half_made(lower, value, defined)))
+    looking = ir.Unknown((), "the comparing or formatting of an object", lower.line, handed, raises=True, may_read=True)
+    # One such method may set off any other. Most that change anything only keep a result in a field.
+    if busy and (names := semantics.fields_assigned((*COMPARING, *FORMATTING, *_TRUTH))) is not None:
+        looking.writes = frozenset(
+            each for name in names for each in (Field(f".{name}"), none_flags(Field(f".{name}")))
+        )
+    else:
         lower.mentioned.update(busy)
-        handed = tuple(lower.references(value for value in objects if busy or _may_be_half_made(lower, value, defined)))
-        unknown = ir.Unknown((), "the comparing or formatting of an object", lower.line, handed, raises=True)
-        unknown.may_call, unknown.may_read = tuple(method.key for method in busy), True
-        lower.emit(unknown)
+        looking.may_call = tuple(method.key for method in busy)
+    lower.emit(looking)
 
 
 def _may_be_half_made(lower: Lowering, value: Value, methods: list[str]) -> bool:
@@ -216,8 +224,7 @@ def contains(lower: Lowering, container: Value, value: Value, nodes: tuple[ast.e
             found = invoking.special(lower, nodes[1], "__contains__", [container, value], lower.builtin_type("bool"))
             return as_boolean(found.term)
     if kind not in CONTAINERS:
-        handed = lower.references([container, value])
-        return lower.unmodelled("a test of membership", [BOOL], handed, frozenset() if container.walk else None)[0]
+        return _unmodelled_test(lower, container, value)
     if kind in _TEXT and (kind is Kind.STR or lower.kind(value) not in INTEGERS):
         value = lower.present(value, nodes[0]) if nodes else value
         return _has_substring(lower, container, value)
@@ -230,6 +237,17 @@ def contains(lower: Lowering, container: Value, value: Value, nodes: tuple[ast.e
     elif container.parts is not None and len(container.parts) <= _MAX_LISTED and _is_scalar(lower, value):
         return t.or_(*[is_equal(lower, value, part) for part in container.parts])
     return _has_item(lower, container, value, is_claimed=nodes is None)
+
+
+def _unmodelled_test(lower: Lowering, container: Value, value: Value) -> Term:
+    result = lower.builtin_type("bool")
+    writes = NOTHING if container.walk else None
+    unmodelled = partial(unknown, lower, "a test of membership", result, [container, value], writes)
+    if mapping := untyped.as_mapping(lower, container, value):
+        return untyped.either_way(
+            lower, mapping, lambda: lower.number(mappings.contains(lower, mapping, value)), unmodelled, result
+        ).term
+    return unmodelled().term
 
 
 def _is_scalar(lower: Lowering, value: Value) -> bool:

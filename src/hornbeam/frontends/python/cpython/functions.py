@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from typing import NamedTuple
 
-from hornbeam.frontends.python.cpython import inputs, invoking, refinements, statements, variables
+from hornbeam.frontends.python.cpython import attributes, fresh, inputs, invoking, refinements, statements, variables
 from hornbeam.frontends.python.cpython.conversions import typed
 from hornbeam.frontends.python.cpython.layout import BOXED, OUTER_FRAME, Kind, Layouts
 from hornbeam.frontends.python.cpython.lowering import Lowering
@@ -43,6 +43,9 @@ def lower_function(semantics: Semantics, layouts: Layouts, function: FunctionInf
         variables.track_bound(lower)
         parameters, given = _parameters(lower)
         _preconditions(lower, given)
+    if signature.receiver and signature.receiver in given:
+        for binding in (each for each in given if each is not signature.receiver):
+            attributes.keep_apart(lower, given[signature.receiver], given[binding])
     if function.is_generator or function.is_async:
         lower.unmodelled("whatever runs before its first turn", handed=lower.references(given.values()))
     with lower.block(ir.RETURN):
@@ -75,6 +78,7 @@ def lower_function(semantics: Semantics, layouts: Layouts, function: FunctionInf
         claims=_claims(lower, [*requires, *body]),
         spell_call=inputs.speller(lower),
         is_runnable=False,
+        gives_nothing=result_type == ty.NONE,
         never_assigned=tuple(
             sorted({each.name for each in function.bindings if not each.writes} - {p.name for p in given})
         ),
@@ -88,13 +92,14 @@ def lower_function(semantics: Semantics, layouts: Layouts, function: FunctionInf
 
 def _parameters(lower: Lowering) -> tuple[list[Term], dict[Binding, Value]]:
     terms = [lower.outer_frame] if variables.is_nested(lower.function) else []
-    given = {}
+    given, node = {}, lower.function.node
     for binding, type_ in zip(lower.function.parameters, lower.semantics.signature(lower.function).types, strict=True):
         own = [lower.temporary(lower.sort_of(type_), binding.name)]
         own += [lower.temporary(BOOL, f"({binding.name} is None)")] if ty.allows_none(type_) else []
         terms += own
         given[binding] = typed(lower, own[0], type_, *own[1:])
-        variables.write(lower, binding, given[binding])
+        is_gathered = not isinstance(node, ast.Module) and node.args.kwarg in binding.writes  # each call makes it anew
+        variables.write(lower, binding, fresh.own_copy(lower, given[binding]) if is_gathered else given[binding])
     return terms, given
 
 

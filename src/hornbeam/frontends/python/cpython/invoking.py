@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from hornbeam.frontends.python.cpython import constants, sequences, variables
+from hornbeam.frontends.python.cpython import constants, fresh, sequences, variables
 from hornbeam.frontends.python.cpython.conversions import Slot, any_value, convert, typed, unknown
 from hornbeam.frontends.python.cpython.layout import BOXED
 from hornbeam.frontends.python.cpython.lowering import Lowering
@@ -65,7 +65,8 @@ def invoke(
     lower.invoked.add((node, function))
     if is_boxed(returned):
         return variables.read_field(lower, target, BOXED, returned)
-    return typed(lower, target, returned)
+    result = typed(lower, target, returned)
+    return fresh.own_copy(lower, result) if fresh.returns_new(lower, function) else result
 
 
 def _bind(lower: Lowering, function: FunctionInfo, types: list[Type], arguments: Arguments) -> list[Value] | None:

@@ -6,15 +6,15 @@ it is `None` is a flag beside it.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
 from hornbeam.frontends.python import models
 from hornbeam.frontends.python.cpython import handles
 from hornbeam.frontends.python.semantic import types as ty
-from hornbeam.frontends.python.semantic.interface import RecordKind, Semantics
-from hornbeam.frontends.python.semantic.symbols import ClassInfo
+from hornbeam.frontends.python.semantic.interface import Protected, RecordKind, Semantics
+from hornbeam.frontends.python.semantic.symbols import ClassInfo, FunctionInfo
 from hornbeam.frontends.python.semantic.types import Type
 from hornbeam.ir.expressions import Field
 
@@ -134,6 +134,9 @@ class Layouts:
         self._semantics = semantics
         self._layouts: dict[Type, Layout] = {}
         self._classes: dict[ClassInfo, Kind] = {}
+        self.protected_fields: dict[ClassInfo, Sequence[Protected]] = {}
+        self.new_results: dict[FunctionInfo, bool] = {}
+        """For each function that was asked about, whether its result is a container that nothing else refers to."""
 
     def __call__(self, type_: Type) -> Layout:
         """`None` as a member of a union changes nothing, since it has a flag of its own."""
@@ -153,8 +156,8 @@ class Layouts:
         item = ty.union(map(self._mapped, members)) if kind in MAPPINGS else element
         if kind in FROZEN_SEQUENCES:
             return Layout(kind, is_inert, element=element, item=item)
-        family = self._family(present, kind, element, item)
-        field = Field(" items", family or "", overlaps_all=family is None)
+        family, is_exact = self._family(present, kind, element, item)
+        field = Field(" items", family, overlaps_all=not is_exact, overlaps_within="" if is_exact else family)
         return Layout(
             kind,
             is_inert,
@@ -214,14 +217,17 @@ class Layouts:
                 return mapping.args[1]
         return ty.UNKNOWN
 
-    def _family(self, container: Type, kind: Kind, element: Type, item: Type) -> str | None:
-        """Containers of different families are different objects, since mutable containers are invariant."""
+    def _family(self, container: Type, kind: Kind, element: Type, item: Type) -> tuple[str, bool]:
+        """Containers of different families are different objects, since mutable containers are invariant.
+
+        Where the family is not known exactly, this gives how its name starts: a list of anything is still no mapping.
+        """
         names = [member.cls.name for member in ty.members(container) if isinstance(member, ty.Instance)]
         if kind in (Kind.SEQUENCE, Kind.BUFFER, Kind.MAPPING, Kind.SIZED) or _ABSTRACT.keys() & names:
-            return None
+            return "", False
         contents = [self._content_family(part) for part in ([element, item] if kind in MAPPINGS else [element])]
         group = "mapping" if kind in MAPPINGS else "set" if kind is Kind.SET else "sequence"
-        return None if None in contents else f"{group} of {' to '.join(map(str, contents))}"
+        return (group, False) if None in contents else (f"{group} of {' to '.join(map(str, contents))}", True)
 
     def _content_family(self, type_: Type) -> str | None:
         layout = self(type_)

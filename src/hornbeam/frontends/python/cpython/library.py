@@ -161,6 +161,8 @@ def unmodelled(lower: Lowering, call: LibraryCall) -> Value:
     values, reason = call.arguments.values, lower.quoted(call.node)
     receiver = values[0] if call.has_receiver else None
     access = models.access_of(call.name)
+    if _is_printing(lower, call.node.func):
+        access = Access.LOOKS
     if receiver and lower.kind(receiver) in FROZEN_SEQUENCES:
         access = access or Access.READS
     if access and _is_quiet(lower, call, access):
@@ -195,3 +197,10 @@ def _only_stores(lower: Lowering, call: LibraryCall) -> bool:
         ("Error", "Exception", "Warning", "Iteration", "Exit")
     )
     return is_exception or models.only_stores(call.name)
+
+
+def _is_printing(lower: Lowering, method: ast.expr) -> bool:
+    match method:
+        case ast.Attribute(ast.Attribute(module, "stdout" | "stderr"), "write" | "flush" | "isatty"):
+            return lower.type_of(module) == ty.ModuleType("sys")
+    return False

@@ -32,7 +32,7 @@ def key_term(lower: Lowering, container: Value, key: Value) -> Term:
     kind = lower.kind(key)
     if kind is Kind.NONE:
         return t.const(handles.NONE)
-    if has_plain_keys(lower, container.type, key.type):
+    if kind in (Kind.STR, Kind.BYTES) or has_plain_keys(lower, container.type, key.type):  # text equals only text
         term = as_integer(key.term)
     elif Kind.FUNCTION in lower.layouts.kinds(key.type):  # different closures may keep one frame
         term = lower.choose()

@@ -3,9 +3,19 @@
 from __future__ import annotations
 
 import ast
+from functools import partial
 from typing import NamedTuple
 
-from hornbeam.frontends.python.cpython import arrays, comparisons, invoking, mappings, refinements, regexes, sequences
+from hornbeam.frontends.python.cpython import (
+    arrays,
+    comparisons,
+    invoking,
+    mappings,
+    refinements,
+    regexes,
+    sequences,
+    untyped,
+)
 from hornbeam.frontends.python.cpython.conversions import any_value, integer, select, unknown
 from hornbeam.frontends.python.cpython.layout import (
     FROZEN_SEQUENCES,
@@ -92,6 +102,10 @@ def read(lower: Lowering, subscript: Subscript, type_: Type) -> Value:
         return sequences.element(lower, container, position, type_)
     elif kind in MAPPINGS:
         return look_up(lower, node, container, index, type_)
+    elif (mapping := untyped.as_mapping(lower, container, index)) and lower.claims_of(node) == [ir.ClaimKind.KEY]:
+        modelled = partial(look_up, lower, node, mapping, index, type_)
+        unmodelled = partial(invoking.special, lower, node, "__getitem__", [container, index], type_)
+        return untyped.either_way(lower, mapping, modelled, unmodelled, type_)
     elif group := regexes.group(lower, node, container, index, type_):
         return group
     return _unmodelled(lower, subscript, "__getitem__", [], type_)
@@ -174,6 +188,11 @@ def write(lower: Lowering, subscript: Subscript, value: Value) -> None:
         refinements.claim_store(lower, value, lower.layout(container).item, node)
         mappings.put(lower, container, index, value)
         return
+    elif (mapping := untyped.as_mapping(lower, container, index)) and not lower.claims_of(node):
+        modelled = partial(_put_unseen, lower, mapping, index, value)
+        unmodelled = partial(invoking.special, lower, node, "__setitem__", [container, index, value], ty.NONE)
+        untyped.either_way(lower, mapping, modelled, unmodelled, ty.NONE)
+        return
     elif kind in SEQUENCES - FROZEN_SEQUENCES and lower.kind(index) in NUMBERS:
         sequences.accept(lower, container, value)  # a bytearray refuses the value before it looks at the index
         position = _position(lower, subscript)
@@ -182,6 +201,13 @@ def write(lower: Lowering, subscript: Subscript, value: Value) -> None:
         sequences.set_item(lower, container, position, value)
         return
     _unmodelled(lower, subscript, "__setitem__", [value], ty.NONE)
+
+
+def _put_unseen(lower: Lowering, mapping: Value, key: Value, value: Value) -> Value:
+    lower.may_raise()
+    lower.escape([value])
+    mappings.put(lower, mapping, key, value)
+    return NONE_VALUE
 
 
 def delete(lower: Lowering, subscript: Subscript) -> None:

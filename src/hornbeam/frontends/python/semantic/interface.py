@@ -241,6 +241,9 @@ class Semantics(Protocol):
     def is_quiet(self, name: str) -> bool:
         """Whether no class of the project changes anything in this special method, such as `__eq__` or `__repr__`."""
 
+    def fields_assigned(self, names: tuple[str, ...]) -> frozenset[str] | None:
+        """The plain fields that the project's methods of these names assign. None if they change anything else."""
+
     def class_of(self, node: ast.ClassDef) -> ClassInfo: ...
 
     def may_swallow(self, function: FunctionInfo, item: ast.withitem) -> bool:

@@ -17,6 +17,7 @@ from hornbeam.frontends.python.semantic.exports import Exports, imported
 from hornbeam.frontends.python.semantic.fields import Fields, dispatch_of
 from hornbeam.frontends.python.semantic.interface import (
     AttributeFacts,
+    AttributeKind,
     CallFacts,
     CallStyle,
     Constant,
@@ -65,6 +66,7 @@ class Project(Semantics):
         self.workspace, self.closed = workspace, closed
         self._unchanged: dict[Binding, bool] = {}
         self._quiet: dict[str, bool] = {}
+        self._fields_assigned: dict[tuple[str, ...], frozenset[str] | None] = {}
 
     @cached_property
     def _names(self) -> Names:
@@ -300,6 +302,15 @@ class Project(Semantics):
             is_busy = name == "__missing__" and analysis.solver.has(Flag.BUSY_FACTORY, None)
             self._quiet[name] = not is_busy and quiet.is_quiet(analysis, analysis.outside.methods_named(name))
         return self._quiet[name]
+
+    def fields_assigned(self, names: tuple[str, ...]) -> frozenset[str] | None:
+        if names not in self._fields_assigned:
+            methods = [method for name in names for method in self.methods_named(name)]
+            found = quiet.attributes_assigned(self._analysis, methods)
+            are_fields = all(self._fields.describe(each).kind is AttributeKind.FIELD for each in found or ())
+            is_known = found is not None and are_fields
+            self._fields_assigned[names] = frozenset(each.name for each in found or ()) if is_known else None
+        return self._fields_assigned[names]
 
     def claims(self, function: FunctionInfo) -> Sequence[ListedClaim]:
         with deep_recursion():

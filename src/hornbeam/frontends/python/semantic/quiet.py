@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from hornbeam.frontends.python.semantic import effects
 from hornbeam.frontends.python.semantic.analysis import Analysis
 from hornbeam.frontends.python.semantic.fields import is_fresh
+from hornbeam.frontends.python.semantic.lookups import Found
 from hornbeam.frontends.python.semantic.operators import class_name
 from hornbeam.frontends.python.semantic.symbols import FunctionInfo
 from hornbeam.frontends.python.semantic.trees import walk
@@ -17,22 +18,27 @@ _VALUES = effects.words("int bool float complex str bytes tuple frozenset", "bui
 
 
 def is_quiet(analysis: Analysis, functions: Sequence[FunctionInfo]) -> bool:
-    """Foreign code that they call is assumed to change nothing."""
-    seen, pending = set(functions), list(functions)
+    return attributes_assigned(analysis, functions) == []
+
+
+def attributes_assigned(analysis: Analysis, functions: Sequence[FunctionInfo]) -> list[Found] | None:
+    """None if they change anything but attributes. Foreign code that they call is assumed to change nothing."""
+    seen, pending, found = set(functions), list(functions), list[Found]()
     while pending:
         function = pending.pop()
-        if _changes_something(analysis, function):
-            return False
+        if _changes_more(analysis, function, found):
+            return None
         facts = analysis.facts[function]
         inner = [each for each in function.module.functions if each.parent is function]
         for callee in [*inner, *(callee for used in facts.uses.values() for callee in used)]:
             if callee not in seen:
                 seen.add(callee)
                 pending.append(callee)
-    return True
+    return found
 
 
-def _changes_something(analysis: Analysis, function: FunctionInfo) -> bool:
+def _changes_more(analysis: Analysis, function: FunctionInfo, assigned: list[Found]) -> bool:
+    """Whether it does more than assign attributes, which are added to the list."""
     facts, syntax = analysis.facts[function], analysis.syntax
 
     def is_own(node: ast.expr) -> bool:
@@ -47,17 +53,24 @@ def _changes_something(analysis: Analysis, function: FunctionInfo) -> bool:
         )
         return all(value and is_fresh(facts, value.node) for value in values)
 
+    def is_value(node: ast.expr) -> bool:
+        return all(class_name(member) in _VALUES for member in members(facts.types.get(node, NEVER)))
+
     for node in walk(function.node):
         match node:
             case ast.Global() | ast.Nonlocal():
                 return True
             case ast.Attribute(owner, ctx=ast.Store() | ast.Del()):
-                if not (analysis.classes.is_constructor(function) and analysis.classes.self_class(function, owner)):
+                if analysis.classes.is_constructor(function) and analysis.classes.self_class(function, owner):
+                    continue
+                is_augmented = isinstance(syntax.parent(function.module, node), ast.AugAssign)
+                if node not in facts.attributes or (is_augmented and not is_value(node)):
                     return True
+                assigned.append(facts.attributes[node])
             case ast.Subscript(owner, ctx=ast.Store() | ast.Del()) if not is_own(owner):
                 return True
             case ast.AugAssign(ast.Name() as target) if not is_own(target):
-                if not all(class_name(member) in _VALUES for member in members(facts.types.get(target, NEVER))):
+                if not is_value(target):
                     return True
             case ast.Call(ast.Attribute(owner, name)) if name in effects.CHANGING_METHODS and not is_own(owner):
                 return True
