@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from functools import lru_cache
 from hashlib import sha256
 
 from hornbeam.ir import program as ir
@@ -10,26 +11,25 @@ from hornbeam.ir.expressions import Field
 from hornbeam.ir.program import operands
 from hornbeam.logic.terms import Op, Term, subterms
 
-_MAX_FUNCTIONS = 60  # an edit further away than this hardly ever decides a claim
+_MAX_FUNCTIONS = 20  # an edit further away than this hardly ever decides a claim
 
 
-class Digests:
-    def __init__(self) -> None:
-        self._done: dict[ir.Function, tuple[str, list[str]]] = {}
+def with_callees(function: ir.Function, functions: Callable[[str], ir.Function]) -> str:
+    """Of the function and of those that it calls, nearest first."""
+    reached, keys, parts = [function], {function.key}, []
+    for current in reached:
+        digest, callees = _with_own_callees(current)
+        parts.append(digest)
+        for key in callees:
+            if key not in keys and len(keys) < _MAX_FUNCTIONS:
+                keys.add(key)
+                reached.append(functions(key))
+    return sha256(" ".join(parts).encode()).hexdigest()
 
-    def with_callees(self, function: ir.Function, functions: Callable[[str], ir.Function]) -> str:
-        """Of the function and of those that it calls, nearest first."""
-        reached, keys, parts = [function], {function.key}, []
-        for current in reached:
-            if current not in self._done:
-                self._done[current] = _digest(current), ir.callees(current.requires, current.body)
-            digest, callees = self._done[current]
-            parts.append(digest)
-            for key in callees:
-                if key not in keys and len(keys) < _MAX_FUNCTIONS:
-                    keys.add(key)
-                    reached.append(functions(key))
-        return sha256(" ".join(parts).encode()).hexdigest()
+
+@lru_cache(maxsize=500)
+def _with_own_callees(function: ir.Function) -> tuple[str, list[str]]:
+    return _digest(function), ir.callees(function.requires, function.body)
 
 
 def _digest(function: ir.Function) -> str:

@@ -136,6 +136,18 @@ class OpenLoop(NamedTuple):
     names: list[str]
 
 
+class Basis(NamedTuple):
+    """What a function's findings rest on."""
+
+    key: str
+    answers: dict[tuple[str, ...], str]
+    """For each topic and function that was asked about, a digest of the answer."""
+    starts: dict[str, int]
+    """The first line of each function whose code was read."""
+    ignored: frozenset[int]
+    """Its own lines that are silenced, counted from its first."""
+
+
 @dataclass(slots=True)
 class Findings:
     """For one function."""
@@ -151,6 +163,8 @@ class Findings:
     narration: Narration | None = None
     is_repeatable: bool = True
     """False if something crashed, so that the next run should try again."""
+    basis: Basis | None = None
+    """With one, they can outlast an edit."""
 
 
 @dataclass(slots=True)

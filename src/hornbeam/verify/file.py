@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from hornbeam.encode.linking import Linker
@@ -15,16 +16,20 @@ from hornbeam.verify import dependencies, plan
 from hornbeam.verify.claims import VERDICTS, Findings, Settings, Verdict
 from hornbeam.verify.findings import Judgement, open_claims
 from hornbeam.verify.hints import Proposals
+from hornbeam.verify.history import history_key
 from hornbeam.verify.infer.context import Context
 from hornbeam.verify.infer.guesses import with_guesses
 from hornbeam.verify.infer.helpers import InferredPreconditions
 from hornbeam.verify.infer.lifetime import prove_over_lifetime
 from hornbeam.verify.ledger import Proof
 from hornbeam.verify.plan import Decisions
+from hornbeam.verify.project import project_for
 from hornbeam.verify.questions import Questions
+from hornbeam.verify.reads import Read, Topic
 from hornbeam.verify.refute.interpreted import InterpretingRefuter
 from hornbeam.verify.refute.refuter import Refuter
 from hornbeam.verify.refute.witnessed import WitnessRefuter
+from hornbeam.verify.reuse import Reuse
 from hornbeam.verify.session import Session
 from hornbeam.verify.store.proofs_file import ProofsFile, Record
 from hornbeam.verify.termination.claims import TerminationClaims
@@ -42,17 +47,23 @@ class FileVerifier:
         settings: Settings,
         proofs: ProofsFile,
         keep: Callable[[Record], None] = lambda record: None,
+        earlier: Iterable[Findings] | None = None,
     ) -> None:
-        """`name` is the file's in reports, and `owner` in the proofs file. `keep` is told of each new record."""
+        """`name` is the file's in reports, and `owner` in the proofs file. `keep` is told of each new record.
+
+        Given `earlier` findings, even none, it takes over those that still hold, and gives new ones their basis.
+        """
         self.program = program
         self.name = name
         self.settings = settings
         self.session = Session(program, settings, proofs, owner, keep)
         self.inferred = InferredPreconditions(program, self._verify_helper)
-        self.linker = Linker(self.inferred.function)
-        self._context = Context(program, program.surroundings) if program.surroundings else None
-        if self._context:  # what a call changes is then worked out once for all of the project's files
-            self.linker.effects = self._context.effects
+        self._project = project = project_for(program.surroundings) if program.surroundings else None
+        self._context = Context(program, project) if project else None
+        self._reuse = Reuse(program, project, earlier) if project and earlier is not None else None
+        self.linker = Linker(self._read)
+        if project:
+            self.linker.effects = project.effects
         self._terminations = TerminationClaims(self.session, name, self.linker, self._context)
         self._helpers: set[str] = set()
         self._alone: dict[str, Findings] = {}
@@ -62,6 +73,26 @@ class FileVerifier:
         self._settled: dict[str, Findings] = {}
 
     def verify(self, key: str, proposals: Proposals | None = None) -> Findings:
+        if not (self._reuse and self._project) or self.inferred.function(key).is_runnable or key in self._alone:
+            return self._verify(key, proposals)
+        if reused := self._reuse.findings(key):
+            return reused
+        with self._project.reads.collected() as reads:
+            self._read(key)
+            findings = self._verify(key, proposals)
+        if findings.records:
+            reads.add(Read(Topic.RUNS, key))
+        # One that rests on the file's other claims has no basis of its own, and one with no claim is as quickly redone.
+        if key not in self._proofs and findings.claims:
+            findings.basis = self._reuse.basis(key, reads)
+        return findings
+
+    def _read(self, key: str) -> ir.Function:
+        if self._project:
+            self._project.reads.note(Topic.CODE, key)
+        return self.inferred.function(key)
+
+    def _verify(self, key: str, proposals: Proposals | None) -> Findings:
         self._verify_alone(key, proposals)
         if key not in self._proofs:
             return self._alone[key]
@@ -104,7 +135,7 @@ class FileVerifier:
         carried = {} if is_helper else self.inferred.of[key]
         given = {site for site, check in questions.checks.items() if check.precondition or site in carried}
         if self._context:
-            questions = self._context.amended(questions, given)
+            questions = self._context.amended(questions, given, partial(self._was_left_open, questions))
         decisions = self._decide(questions, given, proposals)
 
         judgement = Judgement(self.session, self.name, questions, decisions, given, hidden=set(carried.values()))
@@ -122,6 +153,13 @@ class FileVerifier:
             findings.claims, proofs = [claim for claim, _ in judged], [own for _, own in judged]
         if function.policy.fails_closed or any(proof.question.owed_places for each in proofs for proof in each):
             self._proofs[key] = proofs
+
+    def _was_left_open(self, questions: Questions) -> bool:
+        """Under `--locked`: whether the proofs file has the function as it stands, with no guarantee assumed."""
+        if not self.settings.locked or questions.function.is_runnable:
+            return False
+        key = history_key(self.session, questions, self._refuter(questions.function))
+        return key in self.session.proofs.entries
 
     def _decide(self, questions: Questions, given: set[ir.Site], proposals: Proposals | None) -> Decisions:
         function, ignored = questions.function, self.program.ignored_lines

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cache, cached_property
 
+from hornbeam.ir import digests
 from hornbeam.ir import program as ir
 from hornbeam.search import STRATEGY_NAMES
 from hornbeam.verify.attempt import Attempt
@@ -42,11 +43,7 @@ class History:
 
     @cached_property
     def _key(self) -> str:
-        questions = self._questions
-        code = self._session.digests.with_callees(questions.function, questions.linker.functions)
-        # Two checks of one callee have the same context, and each has an entry of its own there.
-        watched = questions.linker.watched_position()
-        return key_of_text(f"{code} {watched} {self._refuter.digest() if self._refuter else None}")
+        return history_key(self._session, self._questions, self._refuter)
 
     @cached_property
     def _stored(self) -> list[tuple[Record, Entry]]:
@@ -122,6 +119,13 @@ class History:
     def _add(self, entry: Entry) -> None:
         self.records.add(record := make_record(self._key, entry))
         self._session.keep(record)
+
+
+def history_key(session: Session, questions: Questions, refuter: Refuter | None) -> str:
+    code = digests.with_callees(questions.function, questions.linker.functions)
+    # Two checks of one callee have the same context, and each has an entry of its own there.
+    watched = questions.linker.watched_position()
+    return key_of_text(f"{code} {watched} {refuter.digest() if refuter else None}")
 
 
 def was_searched_enough(entry: Entry, settings: Settings, budget: int) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
@@ -48,9 +48,14 @@ class FunctionDone(NamedTuple):
 
 
 class Cacheable(NamedTuple):
-    """The file was not in the cache, and may be put there under this stamp."""
+    """The file was not in the cache, and may be put there with this fingerprint."""
 
-    stamp: str
+    fingerprint: str
+
+
+class Cached(NamedTuple):
+    fingerprint: str
+    functions: ByFunction
 
 
 Note: TypeAlias = Record | FunctionDone | Cacheable
@@ -62,7 +67,7 @@ class Worker:
     open_program: Callable[[Path], ir.Program]
     settings: Settings
     proofs: ProofsFile
-    cache: Cache[ByFunction] | None = None
+    cache: Cache[Cached] | None = None
     _last: dict[Source, FileVerifier | ByFunction] = field(default_factory=dict)
     """The shares of one file mostly follow one another."""
     _collector: Collector = field(default_factory=Collector)
@@ -110,16 +115,24 @@ class Worker:
 
     def _open(self, source: Source, tell: Callable[[Note], None]) -> FileVerifier | ByFunction:
         program, owner = self.open_program(source.path), self.proofs.owner(source.path, source.mode)
+        earlier: Iterable[Findings] | None = None
         if self.cache and (fingerprint := program.fingerprint()) is not None:
-            stamp = f"{fingerprint} {source.path!r} {self.settings}"
-            cached = self.cache.get(cache_name(source), stamp)
+            cached = self.cache.get(cache_name(source), self.stamp(source))
             # With other entries in the proofs file, the findings might be other too.
-            if cached is not None and _keys(cached) == set(self.proofs.owners.get(owner, ())):
-                return cached
-            tell(Cacheable(stamp))
+            if cached and _keys(cached.functions) != set(self.proofs.owners.get(owner, ())):
+                cached = None
+            if cached and cached.fingerprint == fingerprint:
+                return cached.functions
+            tell(Cacheable(fingerprint))
+            if not self.settings.explain and not self.settings.narrates:  # those name lines in many more places
+                earlier = cached.functions.values() if cached else ()
         from hornbeam.verify.file import FileVerifier
 
-        return FileVerifier(program, str(source.path), owner, self.settings, self.proofs)
+        return FileVerifier(program, str(source.path), owner, self.settings, self.proofs, earlier=earlier)
+
+    def stamp(self, source: Source) -> str:
+        """Findings that were cached under another are of no use."""
+        return f"{source.path!r} {self.settings}"
 
 
 def cache_name(source: Source) -> str:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from hornbeam.encode.clauses import Question
+from hornbeam.encode.execution import Execution
 from hornbeam.encode.flow import Cut
 from hornbeam.encode.symbols import variables_of
 from hornbeam.ir import program as ir
@@ -17,10 +18,10 @@ _MAX_NAMES = 6
 _UNDERSCORED = re.compile(r"\b_\w*")
 
 
-def _goal_sources(question: Question) -> list[Term]:
-    """The symbols that the goal is computed from, nearest first."""
-    definitions = question.execution.symbols.definitions
-    found = list(variables_of(question.goal))
+def _sources(execution: Execution, term: Term) -> list[Term]:
+    """The symbols that it is computed from, nearest first."""
+    definitions = execution.symbols.definitions
+    found = list(variables_of(term))
     seen = set(found)
     for symbol in found:
         if symbol in definitions and len(found) < _MAX_SOURCES:
@@ -29,10 +30,14 @@ def _goal_sources(question: Question) -> list[Term]:
     return found
 
 
+def unknowns_in(execution: Execution, term: Term) -> list[str]:
+    """What it is computed from and is not modelled, nearest first."""
+    reasons = execution.symbols.reasons
+    return [reasons[symbol] for symbol in _sources(execution, term) if symbol in reasons]
+
+
 def unknowns_in_goal(question: Question) -> list[str]:
-    """What the goal is computed from and is not modelled, nearest first."""
-    reasons = question.execution.symbols.reasons
-    return [reasons[symbol] for symbol in _goal_sources(question) if symbol in reasons]
+    return unknowns_in(question.execution, question.goal)
 
 
 def has_unknowns(question: Question) -> bool:
@@ -73,7 +78,8 @@ def _why_not_refuted(program: ir.Program, question: Question) -> str:
 def _loop_to_blame(question: Question) -> Cut:
     """Of the loops that change what the check reads: one that it is in, else the latest before it."""
     execution, cuts = question.execution, question.slice.cuts
-    read = [cut for symbol in _goal_sources(question) if (cut := execution.cut_owning(symbol)) and cut in cuts]
+    sources = _sources(execution, question.goal)
+    read = [cut for symbol in sources if (cut := execution.cut_owning(symbol)) and cut in cuts]
 
     def closeness(cut: Cut) -> tuple[bool, bool, int]:
         return cut.time <= question.time <= cut.end, cut.time <= question.time, cut.time

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from hornbeam.ir import program as ir
 from hornbeam.verify.claims import Claim, Diagnostic, OpenLoop, Report, Settings
-from hornbeam.verify.jobs import ByFunction, Cacheable, FunctionDone, Note, cache_name
+from hornbeam.verify.jobs import ByFunction, Cacheable, Cached, FunctionDone, Note, cache_name
 from hornbeam.verify.jobs import Job as Job
 from hornbeam.verify.jobs import Source as Source
 from hornbeam.verify.jobs import Worker as Worker
@@ -55,7 +55,7 @@ def prove_files(
     except ProofsFileError as error:
         return Report(errors=[Diagnostic(str(proofs_path), 1, str(error))])
     folder = None if settings.locked or propose else cache_folder()
-    cache = Cache[ByFunction](folder) if folder else None
+    cache = Cache[Cached](folder) if folder else None
     worker = Worker(open_program, settings._replace(proposing=propose is not None), proofs, cache)
     run = _Run(sources, worker, processes, progress, on_claims)
     try:
@@ -93,7 +93,7 @@ class _Run:
         self._unfinished = Counter(shares)
         self._new_records: dict[Source, set[Record]] = {source: set() for source in sources}
         self._adopted: list[Record] = []
-        self._stamps: dict[Source, str] = {}
+        self._fingerprints: dict[Source, str] = {}
 
     def search_elsewhere(self, elsewhere: Elsewhere, settings: Settings) -> None:
         for done, records in enumerate(elsewhere(self.jobs, settings, self._proofs), 1):
@@ -124,9 +124,9 @@ class _Run:
             if self._on_claims and note.findings.claims and not job.proposals:
                 self._on_claims(note.findings.claims)
         elif isinstance(note, Cacheable):
-            is_same = self._stamps.setdefault(job.source, note.stamp) == note.stamp
+            is_same = self._fingerprints.setdefault(job.source, note.fingerprint) == note.fingerprint
             if not is_same:  # two processes read the project on either side of an edit
-                self._stamps[job.source] = ""
+                self._fingerprints[job.source] = ""
         else:
             self._new_records[job.source].add(note)
 
@@ -180,13 +180,13 @@ class _Run:
         report.differences += [Diagnostic(str(proofs.path), n, "this line is no entry") for n in proofs.broken_lines]
 
     def _fill_cache(self) -> None:
-        if (cache := self._worker.cache) and self._stamps:
-            for source, stamp in self._stamps.items():
+        if (cache := self._worker.cache) and self._fingerprints:
+            for source, fingerprint in self._fingerprints.items():
                 functions = self.found[source]
-                is_whole = stamp and not self._unfinished[source]
+                is_whole = fingerprint and not self._unfinished[source]
                 if is_whole and all(findings.is_repeatable for findings in functions.values()):
                     replayed = {position: replace(findings, searched="") for position, findings in functions.items()}
-                    cache.put(cache_name(source), stamp, replayed)
+                    cache.put(cache_name(source), self._worker.stamp(source), Cached(fingerprint, replayed))
             cache.sweep()
 
 

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 from hornbeam.ir import program as ir
-from hornbeam.ir.digests import Digests
 from hornbeam.verify.claims import Settings
 from hornbeam.verify.store.proofs_file import Entry, ProofsFile, Record
 
@@ -23,7 +22,6 @@ class Session:
     """The file's name in the proofs file."""
     keep: Callable[[Record], None] = lambda record: None
     """Is told of each new record at once, so that a run which is stopped loses none."""
-    digests: Digests = field(default_factory=Digests)
 
     @cached_property
     def earlier_proofs(self) -> defaultdict[str, list[Entry]]:

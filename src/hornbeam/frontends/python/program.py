@@ -63,7 +63,6 @@ class PythonProgram:
 
     @cached_property
     def _keys(self) -> list[str]:
-        self._group.project.open(self._module)
         return [key for function in self._module.functions for key in self._keys_of(function)]
 
     def _keys_of(self, function: FunctionInfo) -> list[str]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from typing import TYPE_CHECKING
 
 from hornbeam.ir import program as ir
 from hornbeam.ir.surroundings import SUBJECT
@@ -10,28 +11,41 @@ from hornbeam.logic import terms as t
 from hornbeam.verify import quick
 from hornbeam.verify.claims import Claim, Invariant
 from hornbeam.verify.infer.guarantees import AtEntry, Guarantee, OfObjects
-from hornbeam.verify.infer.inference import inference_for
 from hornbeam.verify.ledger import Proof
+from hornbeam.verify.project import Project
 from hornbeam.verify.questions import Questions
+from hornbeam.verify.reads import Topic
+
+if TYPE_CHECKING:
+    from hornbeam.verify.infer.inference import Inference
 
 _RESULT = "result"
 
 
 class Context:
-    def __init__(self, program: ir.Program, surroundings: ir.Surroundings) -> None:
+    def __init__(self, program: ir.Program, project: Project) -> None:
         self._program = program
-        self._surroundings = surroundings
-        self._inference = inference_for(surroundings)
-        self.effects = self._inference.linker.effects
+        self._project = project
+        self._surroundings = project.reads
         self._shown: dict[ir.Site, Invariant] = {}
 
-    def amended(self, questions: Questions, given: Collection[ir.Site]) -> Questions:
+    @property
+    def _inference(self) -> Inference:
+        return self._project.inference
+
+    def cycle_of(self, key: str) -> set[str]:
+        self._surroundings.note(Topic.CYCLE, key)
+        return self._project.cycles.of(key)
+
+    def amended(
+        self, questions: Questions, given: Collection[ir.Site], needs_none: Callable[[], bool] = lambda: False
+    ) -> Questions:
         """The questions of the function that assumes whatever established guarantees its open checks need."""
         function, ignored = questions.function, self._program.ignored_lines
         settled = {listed.site.claim for listed in function.claims or () if listed.is_caught}
         sites = [s for s in questions.checks if s not in given and s.claim not in settled and s.line not in ignored]
         unproved = [site for site in sites if not any(map(quick.is_provable, questions.without_loops(site)))]
-        guarantees = self._inference.for_checks(questions, unproved) if unproved else []
+        guarantees = self._inference.for_checks(questions, unproved) if unproved and not needs_none() else []
         if not guarantees:
             return questions
         assumed = {}

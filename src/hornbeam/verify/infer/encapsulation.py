@@ -10,6 +10,7 @@ from hornbeam.ir.expressions import Field, ProgramOp
 from hornbeam.ir.surroundings import Encapsulation
 from hornbeam.logic import terms as t
 from hornbeam.logic.terms import Op, Term
+from hornbeam.verify.reads import Read, Reads, Topic
 
 
 def runs_code(statement: ir.Statement) -> bool:
@@ -23,21 +24,25 @@ def _runs_unknown_code(statement: ir.Statement) -> bool:
 class Observers:
     """Which calls can lead to a function that assumes a class's invariant."""
 
-    def __init__(self, surroundings: ir.Surroundings) -> None:
+    def __init__(self, surroundings: Reads) -> None:
         self._surroundings = surroundings
         self._direct: dict[str, tuple[bool, list[str]]] = {}
-        self._known: dict[tuple[str, Encapsulation], bool] = {}
+        self._known: dict[tuple[str, Encapsulation], tuple[bool, set[Read]]] = {}
 
     def may_observe(self, statement: ir.Statement, rule: Encapsulation) -> bool:
         if not isinstance(statement, ir.Call):
             return _runs_unknown_code(statement)
         if (statement.callee, rule) not in self._known:
-            self._known[statement.callee, rule] = self._leads_to_observer(statement.callee, rule)
-        return self._known[statement.callee, rule]
+            with self._surroundings.collected() as reads:
+                self._known[statement.callee, rule] = self._leads_to_observer(statement.callee, rule), reads
+        may_observe, reads = self._known[statement.callee, rule]
+        self._surroundings.note_again(reads)
+        return may_observe
 
     def _leads_to_observer(self, start: str, rule: Encapsulation) -> bool:
         reached, seen = [start], {start}
         for key in reached:
+            self._surroundings.note(Topic.CODE, key)
             if key not in self._direct:
                 function = self._surroundings.function(key)
                 is_unbounded = any(map(_runs_unknown_code, ir.walk(function.requires, function.body)))

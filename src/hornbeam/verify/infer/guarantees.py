@@ -20,6 +20,7 @@ from hornbeam.logic import terms as t
 from hornbeam.logic.linear import constant_of, upper_bounds
 from hornbeam.logic.terms import Term
 from hornbeam.verify.infer import encapsulation
+from hornbeam.verify.reads import Reads
 
 _MAX_BUILDER_DEPTH = 8
 
@@ -73,7 +74,7 @@ class Duty(NamedTuple):
 
 
 class Guarantees:
-    def __init__(self, surroundings: ir.Surroundings) -> None:
+    def __init__(self, surroundings: Reads) -> None:
         self._surroundings = surroundings
         self._observers = encapsulation.Observers(surroundings)
         self._numbers = count()

@@ -6,11 +6,13 @@ used, so the result repeats exactly and needs no entry in the proofs file.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from hornbeam.encode.clauses import Question
+from hornbeam.encode.effects import Effects
 from hornbeam.encode.linking import Linker
 from hornbeam.encode.slicing import Reach
 from hornbeam.interrupts import raise_if_stopped
@@ -23,6 +25,7 @@ from hornbeam.verify.infer.candidates import Guesser, constants_of
 from hornbeam.verify.infer.guarantees import Duty, Guarantee, Guarantees, OfObjects, is_as_strong
 from hornbeam.verify.ledger import Ledger, Proof
 from hornbeam.verify.questions import Questions
+from hornbeam.verify.reads import Read, Reads
 
 _MAX_RETRIES = 6  # sets of guarantees that are tried for one check
 # How many more guarantees of the same function or class are tried for the sake of one. Without a limit there may be no
@@ -30,7 +33,6 @@ _MAX_RETRIES = 6  # sets of guarantees that are tried for one check
 _MAX_HELPERS_OF_FUNCTION = 3
 _MAX_HELPERS_OF_CLASS = 24  # it has many fields to relate
 _SHORT_FUNCTION = 120  # statements of the IR; a longer one is not executed again with its callees in place
-_inferences: WeakKeyDictionary[ir.Surroundings, Inference] = WeakKeyDictionary()
 
 
 class Need(NamedTuple):
@@ -40,18 +42,14 @@ class Need(NamedTuple):
     guesses: list[Guarantee]
 
 
-def inference_for(surroundings: ir.Surroundings) -> Inference:
-    if surroundings not in _inferences:
-        _inferences.clear()  # it refers to its key, and only one project is worked on at a time
-        _inferences[surroundings] = Inference(surroundings)
-    return _inferences[surroundings]
-
-
 class Inference:
-    def __init__(self, surroundings: ir.Surroundings) -> None:
+    def __init__(self, surroundings: Reads, effects: Effects) -> None:
         self._surroundings = surroundings
         self.guarantees = Guarantees(surroundings)
         self.linker = Linker(surroundings.function)
+        self.linker.effects = effects
+        self._reads: defaultdict[Guarantee, set[Read]] = defaultdict(set)
+        """For each one, all that has been read in trying it."""
         self._failed: set[Guarantee] = set()
         self._supports: dict[Guarantee, set[Guarantee]] = {}
         """For each one whose duties the kernel has accepted, the guarantees that those proofs assume."""
@@ -83,6 +81,7 @@ class Inference:
         """Whether its duties are proved, and those of all that they rest on."""
         reached, seen = [guarantee], {guarantee}
         for each in reached:
+            self._surroundings.note_again(self._reads[each])
             if each not in self._supports:
                 return False
             reached += self._supports[each] - seen
@@ -116,12 +115,15 @@ class Inference:
             return True
         if guarantee not in self._initial:
             self._initial[guarantee] = False  # for a constructor that is given an object of its own class
-            duty = next(self.guarantees.duties(guarantee))
-            self._initial[guarantee] = duty is not None and self._prove(duty, guarantee) is not None
+            with self._reading_for(guarantee):
+                duty = next(self.guarantees.duties(guarantee))
+                self._initial[guarantee] = duty is not None and self._prove(duty, guarantee) is not None
+        self._surroundings.note_again(self._reads[guarantee])
         return self._initial[guarantee]
 
     def _holds(self, guarantee: Guarantee) -> bool:
         """One that is being proved is taken to hold. If it then fails, all that rested on it is tried again."""
+        self._surroundings.note_again(self._reads[guarantee])
         if guarantee in self._failed:
             return False
         if guarantee in self._supports or guarantee in self._under_way:
@@ -130,7 +132,8 @@ class Inference:
             return False
         self._under_way.add(guarantee)
         try:
-            support = self._discharge(guarantee)
+            with self._reading_for(guarantee):
+                support = self._discharge(guarantee)
         except BaseException:
             self._retract(guarantee)
             raise
@@ -142,6 +145,12 @@ class Inference:
         else:
             self._supports[guarantee] = support
         return support is not None
+
+    @contextmanager
+    def _reading_for(self, guarantee: Guarantee) -> Iterator[None]:
+        with self._surroundings.collected() as reads:
+            yield
+        self._reads[guarantee] |= reads
 
     def _may_try(self, guarantee: Guarantee) -> bool:
         subject = _subject(guarantee)

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from hornbeam.encode.linking import Linker
 from hornbeam.ir import program as ir
+from hornbeam.ir.cycles import Cycles
+from hornbeam.logic import Atom
 from hornbeam.logic import terms as t
 from hornbeam.verify import cores, naming, reasons
 from hornbeam.verify.claims import VERDICTS, Claim, Diagnostic, Findings, Verdict
@@ -35,7 +37,7 @@ class TerminationClaims:
         self._file = file
         self._linker = linker
         self._context = context
-        self._recursions = Recursions(linker)
+        self._recursions = Recursions(linker, context.cycle_of if context else Cycles(linker.functions).of)
 
     def judge(self, function: ir.Function, findings: Findings) -> list[Judged]:
         """The findings gain all but the claims themselves. Of a loop that was lowered twice, the worse copy counts."""
@@ -118,9 +120,11 @@ class TerminationClaims:
             return "the solver crashed, stalled or ran out of memory", ""
         if claim.lead:
             return "a direct call hangs here, and no way to it from an entry point was found or ruled out", ""
-        if (question := decision.ranker.failed_question) and (unknowns := reasons.unknowns_in_goal(question)):
+        turn = decision.turn
+        likeliest = [Atom(turn.relation, turn.after).instantiate(each) for each in guesses.candidates(turn)[:1]]
+        if likeliest and (unknowns := reasons.unknowns_in(turn.execution, likeliest[0])):
             reason = f"whether it gets on depends on {unknowns[0]}, which is not modelled"
-            advice = question.execution.advice.get(unknowns[0], "")
+            advice = turn.execution.advice.get(unknowns[0], "")
             return f"{reason}; {advice}" if advice else reason, advice
         step = "call" if claim.is_recursion else "turn"
         return f"nothing was found that falls with each {step}, and no call that hangs", ""

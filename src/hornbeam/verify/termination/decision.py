@@ -8,6 +8,7 @@ from functools import cached_property
 
 from hornbeam.encode.linking import Linker
 from hornbeam.interrupts import raise_if_stopped
+from hornbeam.ir import digests
 from hornbeam.ir import program as ir
 from hornbeam.logic import InputError, parse_term, term_text
 from hornbeam.logic.terms import BOOL, INT, Sort, Term
@@ -40,7 +41,7 @@ class Decision:
     ) -> None:
         self._session = session
         self._subject = subject
-        self._turn = turn
+        self.turn = turn
         self._rivals = rivals
         self._linker = linker
         self._budget = session.settings.budget // _SHARE
@@ -52,6 +53,9 @@ class Decision:
 
     def make(self) -> None:
         raise_if_stopped()
+        # The entry shows that the guesses failed, and a gate need not see whether more could be proved by now.
+        if self._session.settings.locked and self._replay(only_open=True):
+            return
         self.ranked = self.ranker.without_solver()
         if self.ranked or self._subject.loop.may_wait or self._replay():
             return
@@ -72,7 +76,7 @@ class Decision:
         return [HangFinder(self._session, rival, self._linker, rival is not self._subject) for rival in self._rivals]
 
     def _turn_of(self, rival: Subject) -> Turn | None:
-        return self._turn if rival is self._subject else Turn.of(rival, Preview(rival.function, self._linker))
+        return self.turn if rival is self._subject else Turn.of(rival, Preview(rival.function, self._linker))
 
     # Searching
 
@@ -85,8 +89,8 @@ class Decision:
         # 2. The solver's ranking, then the guesses again with the solver's invariants.
         trap = None
         if not self._is_refuted and self._session.settings.strategies and self.ranker.is_worth_a_search:
-            ranking, trap = self._suggestion(self._turn)
-            guessed = [ranking for turn, ranking in self.ranker.unproved[:1] if turn is self._turn]
+            ranking, trap = self._suggestion(self.turn)
+            guessed = [ranking for turn, ranking in self.ranker.unproved[:1] if turn is self.turn]
             for each in dict.fromkeys([*([] if ranking is None else [ranking]), *guessed]):
                 if self._prove(each):
                     return {"answer": Answer.PROVED, "ranking": list(map(term_text, each))}
@@ -94,7 +98,7 @@ class Decision:
         for number, (rival, finder) in enumerate(zip(self._rivals, self._finders, strict=True)):
             if trap is None or self._is_refuted or not (turn := self._turn_of(rival)):
                 continue
-            own = trap if turn is self._turn else self._suggestion(turn)[1]
+            own = trap if turn is self.turn else self._suggestion(turn)[1]
             if own is not None and (hang := finder.trapped(turn, own, self._budget)):
                 self.hangs[rival.site], hangs[str(number)] = hang, hang.entry | {"trap": term_text(own)}
         if self._is_refuted:
@@ -114,9 +118,9 @@ class Decision:
         return ranking, None if trap is None else simplified(trap)
 
     def _prove(self, ranking: Ranking) -> bool:
-        if any(fills_memory(self._turn, part) for part in ranking):
+        if any(fills_memory(self.turn, part) for part in ranking):
             return False
-        self.ranked = self.ranker.by_search(self._turn, ranking, self._budget)
+        self.ranked = self.ranker.by_search(self.turn, ranking, self._budget)
         if self.ranked:
             self.hangs = {}
         return bool(self.ranked)
@@ -126,7 +130,7 @@ class Decision:
     @cached_property
     def _key(self) -> str:
         function = self._subject.function
-        code = self._session.digests.with_callees(function, self._linker.functions)
+        code = digests.with_callees(function, self._linker.functions)
         return key_of_text(f"terminates {code} {self._subject.site.number} {self._finders[0].digest()}")
 
     def _keep(self, record: Record) -> None:
@@ -134,10 +138,10 @@ class Decision:
         if self.ranked and self.ranked.found.record:
             self.records.add(self.ranked.found.record)
 
-    def _replay(self) -> bool:
+    def _replay(self, only_open: bool = False) -> bool:
         for record, entry in self._session.proofs.lookup(self._key) if self._session.proofs.entries else ():
             with suppress(InputError, LookupError, TypeError, ValueError, AttributeError):
-                if self._holds(entry):
+                if (not only_open or entry["answer"] == Answer.OPEN) and self._holds(entry):
                     self._keep(record)
                     return True
         self.hangs = {}
@@ -145,7 +149,7 @@ class Decision:
 
     def _holds(self, entry: Entry) -> bool:
         if entry["answer"] == Answer.PROVED:
-            return self._prove(tuple(_read(text, self._turn, INT) for text in entry["ranking"]))
+            return self._prove(tuple(_read(text, self.turn, INT) for text in entry["ranking"]))
         for number, run in entry.get("hangs", {}).items():
             rival, finder = self._rivals[int(number)], self._finders[int(number)]
             if "trap" not in run:

@@ -49,7 +49,7 @@ class Ranker:
         self._context = context
         self.unproved: list[tuple[Turn, Ranking]] = []
         """The guesses that were tried without a solver, the likeliest first."""
-        self.failed_question: Question | None = None
+        self._failed_question: Question | None = None
         """The most precise one about the likeliest of them."""
         self._is_large = False
 
@@ -58,7 +58,7 @@ class Ranker:
         """Not if a question or a turn is too large, or if progress depends on something that is not modelled."""
         if not self._is_small_with_callees(self._subject.loop.body):
             return False
-        return not self._is_large and not (self.failed_question and reasons.unknowns_in_goal(self.failed_question))
+        return not self._is_large and not (self._failed_question and reasons.unknowns_in_goal(self._failed_question))
 
     def without_solver(self) -> Ranked | None:
         for turn, rankings, is_sure in self._guesses():
@@ -116,7 +116,7 @@ class Ranker:
                 break
             if proof := quick.proof_if_any(question) or _by_houdini(question):
                 return proof
-        self.failed_question = self.failed_question or last
+        self._failed_question = self._failed_question or last
         return None
 
     def by_search(self, turn: Turn, ranking: Ranking, budget: int) -> Ranked | None:

@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import count
-from math import inf
 
 from hornbeam.encode.execution import Execution
 from hornbeam.encode.linking import Linker, in_place
@@ -18,7 +17,6 @@ from hornbeam.logic.terms import BOOL, Op, Term
 from hornbeam.verify.termination.checks import Subject
 
 _AGAIN, _DONE = "again#recursion", "done#recursion"
-_MAX_CYCLE = 4  # functions that call one another
 _MAX_STATEMENTS = 600  # with the rest of the cycle in place
 _NUMBERS = (ir.ShapeKind.INT, ir.ShapeKind.BOOL)
 
@@ -66,19 +64,17 @@ class Recursion:
 
 
 class Recursions:
-    def __init__(self, linker: Linker) -> None:
+    def __init__(self, linker: Linker, cycle_of: Callable[[str], set[str]]) -> None:
         self._linker = linker
-        self._callees: dict[str, list[str]] = {}
+        self._cycle_of = cycle_of
 
     def of(self, function: ir.Function) -> Recursion | None:
         """None unless it calls itself, and hands on nothing but numbers, new sequences and its own parameters."""
         functions = self._linker.functions
         if function.is_opaque or not any(s.kind in (*_NUMBERS, ir.ShapeKind.SEQUENCE) for s in function.shapes):
             return None
-        if function.key not in self._reached(function.key, _MAX_CYCLE):
-            return None
-        cycle = {key for key in self._reached(function.key) if function.key in self._reached(key)}
-        if len(cycle) > _MAX_CYCLE or any(functions(key).is_opaque for key in cycle):
+        cycle = self._cycle_of(function.key)
+        if not cycle or any(functions(key).is_opaque for key in cycle):
             return None
         expansion = _Expansion(function.key, cycle, functions)
         body = expansion.of([*function.requires, *function.body], None, (function.key,))
@@ -86,19 +82,6 @@ class Recursions:
             return None
         recursion = Recursion(function, body, expansion.claims, len(cycle) > 1)
         return recursion if _is_on_numbers(recursion.through_any_call(), self._linker) else None
-
-    def _reached(self, start: str, depth: float = inf) -> set[str]:
-        """By at least one call, and at most so many."""
-        found: set[str] = set()
-        latest = {start}
-        while latest and depth > 0:
-            for key in latest - self._callees.keys():
-                function = self._linker.functions(key)
-                self._callees[key] = ir.callees(function.requires, function.body)
-            latest = {callee for key in latest for callee in self._callees[key]} - found
-            found |= latest
-            depth -= 1
-        return found
 
 
 class _Expansion:

@@ -62,7 +62,6 @@ def look_at(lower: Lowering, values: Iterable[Value], methods: Iterable[str] = C
             each for name in names for each in (Field(f".{name}"), none_flags(Field(f".{name}")))
         )
     else:
-        lower.mentioned.update(busy)
         looking.may_call = tuple(method.key for method in busy)
     lower.emit(looking)
 

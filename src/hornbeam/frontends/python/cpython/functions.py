@@ -26,7 +26,6 @@ class Lowered(NamedTuple):
     function: ir.Function
     invoked: set[tuple[ast.AST, FunctionInfo]]
     """Each node that became a `Call`, with its callee."""
-    mentioned: set[FunctionInfo]
     receiver: Term | None
     """The parameter that is the `self` of a method."""
     objects: dict[Term, ClassInfo]
@@ -87,7 +86,7 @@ def lower_function(semantics: Semantics, layouts: Layouts, function: FunctionInf
     receiver = given[signature.receiver].term if signature.receiver in given else None
     instances = [(value.term, value.type) for value in given.values() if isinstance(value.type, ty.Instance)]
     objects = {term: type_.cls for term, type_ in instances if lower.layouts(type_).kind is Kind.OBJECT}
-    return Lowered(lowered, lower.invoked, lower.mentioned, receiver, objects)
+    return Lowered(lowered, lower.invoked, receiver, objects)
 
 
 def _parameters(lower: Lowering) -> tuple[list[Term], dict[Binding, Value]]:
@@ -185,4 +184,4 @@ def unreadable(semantics: Semantics, layouts: Layouts, function: FunctionInfo, r
     lowered = ir.Function(
         function.key, function.name, line, tuple(parameters), shapes, requires, lower.body[-1:], result, claims=claims
     )
-    return Lowered(lowered, set(), set(), None, {})
+    return Lowered(lowered, set(), None, {})

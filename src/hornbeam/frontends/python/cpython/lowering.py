@@ -57,8 +57,6 @@ class Lowering(Emitter):
         """The claims that cannot be stated on some path, each with the reason and the advice."""
         self.invoked: set[tuple[ast.AST, FunctionInfo]] = set()
         """Each node that became a `Call`, with its callee."""
-        self.mentioned: set[FunctionInfo] = set()
-        """The other functions whose keys the IR holds."""
         self.variables: dict[Binding, Value] = {}
         self.bound_flags: dict[Binding, Term] = {}
         self.substitutes: dict[Binding, Value] = {}

@@ -2,49 +2,54 @@
 
 from __future__ import annotations
 
+from collections import OrderedDict
+from contextlib import suppress
 from functools import cached_property
 
 from hornbeam.frontends.python.cpython.classes import encapsulation_of
 from hornbeam.frontends.python.cpython.functions import Lowered, lower_function, unreadable
 from hornbeam.frontends.python.cpython.layout import Layouts
 from hornbeam.frontends.python.semantic.interface import Semantics
-from hornbeam.frontends.python.semantic.symbols import ClassInfo, FunctionInfo, ModuleInfo
+from hornbeam.frontends.python.semantic.symbols import ClassInfo, FunctionInfo
 from hornbeam.ir import program as ir
 from hornbeam.ir.surroundings import Encapsulation
 from hornbeam.logic.terms import Term
 
-_MAX_KEPT = 3000  # lowered functions, which take about 50 KB each
+_MAX_KEPT = 1500  # lowered functions, which take about 50 KB each
 
 
 class LoweredProject:
     def __init__(self, semantics: Semantics) -> None:
         self.semantics = semantics
         self.layouts = Layouts(semantics)
-        self._functions: dict[str, FunctionInfo] = {}
-        self._lowered: dict[FunctionInfo, Lowered] = {}
+        self._lowered: OrderedDict[FunctionInfo, Lowered] = OrderedDict()
+        """The least recently used first."""
         self._callers: dict[str, list[str] | None] = {}
         self._encapsulations: dict[ClassInfo, Encapsulation | None] = {}
 
-    def open(self, module: ModuleInfo) -> None:
-        """Work on this module begins."""
-        if len(self._lowered) > _MAX_KEPT:
-            self._lowered.clear()
-        self._functions |= {function.key: function for function in module.functions}
+    @cached_property
+    def _functions(self) -> dict[str, FunctionInfo]:
+        functions: dict[str, FunctionInfo] = {}
+        for path in self.semantics.workspace.files:
+            with suppress(ir.SourceError):
+                functions |= {function.key: function for function in self.semantics.module(path).functions}
+        return functions
 
     def function(self, key: str) -> ir.Function:
         return self.lowered(self._functions[key]).function
 
     def lowered(self, function: FunctionInfo) -> Lowered:
-        if function not in self._lowered:
-            try:
-                lowered = lower_function(self.semantics, self.layouts, function)
-            except RecursionError:
-                lowered = unreadable(self.semantics, self.layouts, function, "the function nests too deeply")
-            self._lowered[function] = lowered
-            self._functions[function.key] = function
-            self._functions |= {callee.key: callee for _, callee in lowered.invoked}
-            self._functions |= {other.key: other for other in lowered.mentioned}
-        return self._lowered[function]
+        if function in self._lowered:
+            self._lowered.move_to_end(function)
+            return self._lowered[function]
+        try:
+            lowered = lower_function(self.semantics, self.layouts, function)
+        except RecursionError:
+            lowered = unreadable(self.semantics, self.layouts, function, "the function nests too deeply")
+        self._lowered[function] = lowered
+        if len(self._lowered) > _MAX_KEPT:
+            self._lowered.popitem(last=False)
+        return lowered
 
     def callers(self, key: str) -> list[str] | None:
         """The semantic pass names every use. Each must have become a `Call`, or it would escape being checked."""
