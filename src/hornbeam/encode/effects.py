@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable
 from enum import Enum, auto
+from functools import reduce
+from operator import or_
 from typing import NamedTuple, TypeAlias
 
 from hornbeam.ir import program as ir
@@ -30,103 +32,138 @@ class Write(NamedTuple):
 
 
 class Effect(NamedTuple):
-    writes: tuple[Write, ...]
+    of_arguments: tuple[tuple[int, Field, bool], ...]
+    """A parameter's position, its field, and whether it is the field's items that change."""
+    anywhere: frozenset[Field]
     is_unbounded: bool
     """It runs unknown code, which may also change every mutable field that it can reach."""
+
+
+class _Calls(NamedTuple):
+    """All the calls of a function, or only those that return and do not raise."""
+
+    key: str
+    that_return: bool
+
+
+_Changes: TypeAlias = int
+"""A set of writes, as bits. In a large project, most functions can reach thousands of them."""
+_UNBOUNDED: _Changes = 1
 
 
 class _Direct(NamedTuple):
     """A function's own statements, with each call's callee and the origins of its arguments."""
 
-    effect: Effect
-    calls: list[tuple[str, tuple[Origin, ...]]]
+    changes: _Changes
+    calls: list[tuple[_Calls, tuple[Origin, ...]]]
 
 
 class Effects:
-    def __init__(self, functions: Callable[[str], ir.Function], of_any_call: Effects | None = None) -> None:
-        """Given the effects `of_any_call`, these are the effects of the calls that return and do not raise."""
+    def __init__(self, functions: Callable[[str], ir.Function]) -> None:
         self._functions = functions
-        self._of_any_call = of_any_call
-        self._known: dict[str, Effect] = {}
+        self._direct: dict[_Calls, _Direct] = {}
+        self._known: dict[_Calls, _Changes] = {}
+        self._effects: dict[_Changes, Effect] = {}
+        self._bits: dict[Write, _Changes] = {}
+        self._writes: dict[int, Write] = {}
+        """By the length of their bits."""
+        self._of_parameters: _Changes = 0
+        self._of_mutable_fields: _Changes = 0
 
-    def of(self, key: str) -> Effect:
-        if key not in self._known:
-            self._solve(self._unsolved_from(key))
-        return self._known[key]
+    def of(self, key: str, *, on_return: bool = False) -> Effect:
+        """`on_return` leaves out what is changed only on the way to an error."""
+        if (calls := _Calls(key, on_return)) not in self._known:
+            self._solve(calls)
+        if (changes := self._known[calls]) not in self._effects:
+            writes = self._members(changes)
+            own = [(origin, field, is_items) for origin, field, is_items in writes if isinstance(origin, int)]
+            # In a fixed order, so that a question does not depend on which function was looked at first.
+            own.sort(key=lambda write: (write[1].name, write[1].family, write[1].mutable, write[2], write[0]))
+            anywhere = frozenset(write.field for write in writes if write.origin is Owner.ANYONE)
+            self._effects[changes] = Effect(tuple(own), anywhere, bool(changes & _UNBOUNDED))
+        return self._effects[changes]
 
-    def _unsolved_from(self, key: str) -> dict[str, _Direct]:
-        found: dict[str, _Direct] = {}
-        for current in (pending := [key]):
-            if current not in found and current not in self._known:
-                found[current] = _direct(self._functions(current), self._of_any_call)
-                pending += [callee for callee, _ in found[current].calls]
-        return found
-
-    def _solve(self, group: dict[str, _Direct]) -> None:
+    def _solve(self, start: _Calls) -> None:
         """The least effects that hold each function's own and those of its calls."""
-        effects = {key: direct.effect for key, direct in group.items()}
-        callers = defaultdict(list)
-        for key, direct in group.items():
-            for callee, _ in direct.calls:
-                callers[callee].append(key)
-        pending = dict.fromkeys(group)
+        found: dict[_Calls, _Changes] = {}
+        callers: defaultdict[_Calls, list[_Calls]] = defaultdict(list)
+        for current in (reached := [start]):
+            if current not in found and current not in self._known:
+                found[current] = self._direct_of(current).changes
+                for callee, _ in self._direct[current].calls:
+                    callers[callee].append(current)
+                    reached.append(callee)
+        pending = dict.fromkeys(found)
         while pending:
-            key, _ = pending.popitem()
-            writes, is_unbounded = set(effects[key].writes), effects[key].is_unbounded
-            for callee, arguments in group[key].calls:
-                effect = effects.get(callee) or self._known[callee]
-                is_unbounded |= effect.is_unbounded
-                writes.update(_seen_by_caller(write, arguments) for write in effect.writes)
-            if (grown := _effect(writes, is_unbounded)) != effects[key]:
-                effects[key] = grown
-                pending.update(dict.fromkeys(callers[key]))
-        self._known.update(effects)
+            current, _ = pending.popitem()
+            changes = found[current]
+            for callee, arguments in self._direct[current].calls:
+                changes |= self._seen_by_caller(found[callee] if callee in found else self._known[callee], arguments)
+            if changes & _UNBOUNDED:
+                changes &= ~self._of_mutable_fields
+            if changes != found[current]:
+                found[current] = changes
+                pending.update(dict.fromkeys(callers[current]))
+        self._known.update(found)
 
+    def _seen_by_caller(self, changes: _Changes, arguments: tuple[Origin, ...]) -> _Changes:
+        seen = changes & ~self._of_parameters
+        for origin, field, is_items in self._members(changes & self._of_parameters):
+            assert isinstance(origin, int)
+            seen |= self._bit(Write(arguments[origin] if arguments else Owner.ANYONE, field, is_items))
+        return seen
 
-def _seen_by_caller(write: Write, arguments: tuple[Origin, ...]) -> Write:
-    if not isinstance(write.origin, int):
-        return write
-    return write._replace(origin=arguments[write.origin] if arguments else Owner.ANYONE)
+    def _bit(self, write: Write) -> _Changes:
+        if write.origin is Owner.CALLEE:
+            return 0
+        if write not in self._bits:
+            bit = self._bits[write] = 2 << len(self._bits)
+            self._writes[bit.bit_length()] = write
+            self._of_parameters |= 0 if write.origin is Owner.ANYONE else bit
+            self._of_mutable_fields |= bit if write.field.mutable else 0
+        return self._bits[write]
 
+    def _members(self, changes: _Changes) -> list[Write]:
+        members = []
+        while changes > _UNBOUNDED:
+            members.append(self._writes[length := changes.bit_length()])
+            changes ^= 1 << (length - 1)
+        return members
 
-def _effect(writes: set[Write], is_unbounded: bool) -> Effect:
-    """In a fixed order, so that a question does not depend on which function was looked at first."""
-    kept = [w for w in writes if w.origin is not Owner.CALLEE and not (is_unbounded and w.field.mutable)]
-    kept.sort(key=lambda w: (w.field.name, w.field.family, w.field.mutable, w.is_items, str(w.origin)))
-    return Effect(tuple(kept), is_unbounded)
+    def _direct_of(self, calls: _Calls) -> _Direct:
+        """Both kinds are worked out while the function is at hand, since it may have to be lowered for this."""
+        if calls not in self._direct:
+            function = self._functions(calls.key)
+            body, before_a_return = [*function.requires, *function.body], list[ir.Statement]()
+            statements = list(ir.walk(body))
+            origin_of = _origins(function.parameters, statements)
+            _before_a_return(body, True, {}, before_a_return)
+            # The function may return although one of these has raised.
+            guarded = {step for each in before_a_return if isinstance(each, ir.Try) for step in ir.walk(each.body)}
+            self._direct[_Calls(calls.key, False)] = self._read(function, statements, origin_of, set(statements))
+            self._direct[_Calls(calls.key, True)] = self._read(function, before_a_return, origin_of, guarded)
+        return self._direct[calls]
 
-
-def _direct(function: ir.Function, of_any_call: Effects | None) -> _Direct:
-    if function.hidden_writes is not None:
-        return _Direct(_effect({Write(position, field, True) for position, field in function.hidden_writes}, False), [])
-    statements = list(ir.walk(function.requires, function.body))
-    origin_of = _origins(function.parameters, statements)
-    writes: set[Write] = set()
-    calls: list[tuple[str, tuple[Origin, ...]]] = []
-    is_unbounded = False
-    guarded: set[ir.Statement] = set()
-    if of_any_call:
-        statements = []
-        _before_a_return([*function.requires, *function.body], True, {}, statements)
-        guarded = {step for each in statements if isinstance(each, ir.Try) for step in ir.walk(each.body)}
-    for statement in statements:
-        called: list[tuple[str, tuple[Origin, ...]]] = []
-        if isinstance(statement, ir.HeapWrite) and not statement.field.is_constant:
-            writes.add(Write(origin_of(statement.reference), statement.field, ir.writes_items(statement)))
-        elif isinstance(statement, ir.Unknown):
-            is_unbounded |= statement.writes is None
-            writes.update(Write(Owner.ANYONE, field, False) for field in statement.writes or ())
-            called = [(callee, ()) for callee in statement.may_call]
-        elif isinstance(statement, ir.Call):
-            called = [(statement.callee, tuple(map(origin_of, statement.arguments)))]
-        for callee, arguments in called:
-            # The function may return although this callee has raised. Unknown code may swallow its error, too.
-            if of_any_call and (statement in guarded or isinstance(statement, ir.Unknown)):
-                is_unbounded |= of_any_call.of(callee).is_unbounded
-                writes.update(_seen_by_caller(write, arguments) for write in of_any_call.of(callee).writes)
-            else:
-                calls.append((callee, arguments))
-    return _Direct(_effect(writes, is_unbounded), list(dict.fromkeys(calls)))
+    def _read(
+        self,
+        function: ir.Function,
+        statements: ir.Body,
+        origin_of: Callable[[Term], Origin],
+        may_raise: set[ir.Statement],
+    ) -> _Direct:
+        writes = [Write(position, field, True) for position, field in function.hidden_writes or ()]
+        changes, calls = 0, list[tuple[_Calls, tuple[Origin, ...]]]()
+        for statement in statements if function.hidden_writes is None else ():
+            if isinstance(statement, ir.HeapWrite) and not statement.field.is_constant:
+                writes.append(Write(origin_of(statement.reference), statement.field, ir.writes_items(statement)))
+            elif isinstance(statement, ir.Unknown):
+                changes |= _UNBOUNDED if statement.writes is None else 0
+                writes += [Write(Owner.ANYONE, field, False) for field in statement.writes or ()]
+                calls += [(_Calls(callee, False), ()) for callee in statement.may_call]  # it may swallow their errors
+            elif isinstance(statement, ir.Call):
+                callee = _Calls(statement.callee, statement not in may_raise)
+                calls.append((callee, tuple(map(origin_of, statement.arguments))))
+        return _Direct(reduce(or_, map(self._bit, writes), changes), list(dict.fromkeys(calls)))
 
 
 def _before_a_return(body: ir.Body, may_return: bool, exits: dict[str, bool], found: list[ir.Statement]) -> bool:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import NamedTuple, TypeAlias
 
 from hornbeam.encode.aliasing import Aliasing, Sites
@@ -77,7 +77,15 @@ Heap: TypeAlias = Start | Write | Havoc | Join | Head
 
 def may_be_among(field: Field, written: frozenset[Field] | None) -> bool:
     """Whether unknown code that writes these fields, or with None all mutable ones, may write this one."""
-    return field.mutable if written is None else any(map(field.overlaps, written))
+    return field.mutable if written is None else any(map(field.overlaps, _by_name(written).get(field.name, ())))
+
+
+@lru_cache(maxsize=1000)
+def _by_name(fields: frozenset[Field]) -> dict[str, list[Field]]:
+    found: dict[str, list[Field]] = {}
+    for each in fields:
+        found.setdefault(each.name, []).append(each)
+    return found
 
 
 def select_case(cases: list[tuple[Term, Term]]) -> Term:
@@ -336,7 +344,7 @@ def _may_write(change: Write | Havoc, field: Field) -> bool:
     """By the field's name alone."""
     if isinstance(change, Write):
         return change.place.field.name == field.name
-    return field.mutable if change.fields is None else any(other.name == field.name for other in change.fields)
+    return field.mutable if change.fields is None else field.name in _by_name(change.fields)
 
 
 def _label(place: Place) -> Term:

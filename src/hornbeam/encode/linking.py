@@ -8,8 +8,9 @@ from functools import lru_cache
 from itertools import count, islice
 from typing import Any
 
-from hornbeam.encode.effects import Effects
+from hornbeam.encode.effects import Effect, Effects
 from hornbeam.ir import program as ir
+from hornbeam.ir.expressions import Field
 from hornbeam.logic import terms as t
 from hornbeam.logic.terms import Term
 
@@ -18,12 +19,16 @@ _MAX_INLINED = 2500  # statements
 
 
 class Linker:
-    def __init__(self, functions: Callable[[str], ir.Function], watched: tuple[str, ir.Site] | None = None) -> None:
-        """The `watched` check of a callee stays a claim wherever a call leads to it."""
+    def __init__(
+        self,
+        functions: Callable[[str], ir.Function],
+        watched: tuple[str, ir.Site] | None = None,
+        effects: Effects | None = None,
+    ) -> None:
+        """The `watched` check of a callee stays a claim wherever a call leads to it. Linkers may share `effects`."""
         self.functions = functions
         self.watched = watched
-        self.effects = Effects(functions)
-        self.effects_on_return = Effects(functions, self.effects)
+        self.effects = effects or Effects(functions)
 
     def watched_position(self) -> int | None:
         """Which of its function's statements the watched check is. A callee's precondition gets a negative number."""
@@ -74,7 +79,7 @@ class _Linking:
         if unknown.writes is None or any(effect.is_unbounded for effect in effects):
             return replace(unknown, writes=None)
         # A constructor's own stores are to new objects.
-        fields = {write.field for effect in effects for write in effect.writes if write.field.mutable}
+        fields = {field for effect in effects for field in _all_fields(effect) if field.mutable}
         return replace(unknown, writes=unknown.writes | fields)
 
     def _call(self, call: ir.Call, stack: tuple[str, ...]) -> ir.Body:
@@ -111,22 +116,24 @@ class _Linking:
 
     def _stand_in(self, call: ir.Call, reason: str, *, has_summary: bool) -> ir.Body:
         """What a call may do, without its body."""
-        effects = self.linker.effects if self.guards else self.linker.effects_on_return
-        effect, line = effects.of(call.callee), call.site.line
+        effect, line = self.linker.effects.of(call.callee, on_return=not self.guards), call.site.line
         body: ir.Body = []
-        anywhere = set()
-        for origin, field, is_items in effect.writes:
-            if isinstance(origin, int) and not has_summary:  # a summary must read the arguments as they were
-                body.append(ir.Forget(call.arguments[origin], field, is_items, reason=f"{reason} at line {line}"))
-            else:
-                anywhere.add(field)
+        anywhere = _all_fields(effect) if has_summary else effect.anywhere
+        for position, field, is_items in (
+            () if has_summary else effect.of_arguments
+        ):  # a summary reads them as they were
+            body.append(ir.Forget(call.arguments[position], field, is_items, reason=f"{reason} at line {line}"))
         if effect.is_unbounded and anywhere:
-            body.append(ir.Unknown((), reason, line, writes=frozenset(anywhere), is_call=True))
-        writes = None if effect.is_unbounded else frozenset(anywhere)
+            body.append(ir.Unknown((), reason, line, writes=anywhere, is_call=True))
+        writes = None if effect.is_unbounded else anywhere
         unknown = ir.Unknown(ir.assigned(call), reason, line, call.arguments, writes, raises=True, is_call=True)
         unknown.callee = call.callee
         unknown.summary = call if has_summary else None
         return [*body, unknown]
+
+
+def _all_fields(effect: Effect) -> frozenset[Field]:
+    return effect.anywhere.union(field for _, field, _ in effect.of_arguments)
 
 
 def in_place(call: ir.Call, callee: ir.Function, number: int) -> ir.Body:

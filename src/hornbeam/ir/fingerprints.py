@@ -61,7 +61,7 @@ class _Writer:
             for item in value:
                 self.write(item)
         elif kind is frozenset:
-            parts.append(sorted(_field_text(item) if type(item) is Field else repr(item) for item in value))
+            parts.append(_set_text(value))
         elif kind in _PLAIN or not is_dataclass(kind):
             parts.append("a function" if callable(value) else value)
         else:
@@ -79,6 +79,11 @@ class _Writer:
                 self.parts.append(LINE_IN_TEXT.sub(lambda line: str(self._relative(int(line[0]))), value))
             else:
                 self.parts.append(value)
+
+
+@lru_cache(maxsize=1000)
+def _set_text(items: frozenset[object]) -> str:
+    return digest_of(sorted(_field_text(item) if type(item) is Field else repr(item) for item in items))
 
 
 @lru_cache(maxsize=10_000)

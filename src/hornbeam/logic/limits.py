@@ -13,6 +13,7 @@ MAX_WIDTH = 4_096  # of a bit-vector; the square of its largest value still fits
 _RECURSION = 10 * MAX_NESTING
 _YOUNG_OBJECTS = 1_000_000  # some tens of megabytes
 _YOUNG_AT_REST = 20_000
+_YOUNG_COLLECTIONS = 60  # after so many, what has survived them is looked at once more
 _FIRST_FULL_COLLECTION = 3_000_000  # blocks of memory, about 250 MB
 
 
@@ -31,7 +32,7 @@ def deep_recursion() -> Iterator[None]:
 def rare_collections() -> Iterator[None]:
     """Terms are many, small and free of cycles. Python's own pace of collecting costs a quarter of a proof's time."""
     before = gc.get_threshold()
-    gc.set_threshold(max(before[0], _YOUNG_OBJECTS) if before[0] else 0, 50, 5)
+    gc.set_threshold(max(before[0], _YOUNG_OBJECTS) if before[0] else 0, 2 * _YOUNG_COLLECTIONS, 1000)
     try:
         yield
     finally:
@@ -42,16 +43,18 @@ class Collector:
     """Looks for garbage between two pieces of work, when few of the young objects are alive."""
 
     def __init__(self) -> None:
-        self._blocks_allowed = _FIRST_FULL_COLLECTION
+        self._blocks_allowed = 0
 
     def rest(self) -> None:
-        if not gc.isenabled() or gc.get_count()[0] < _YOUNG_AT_REST:
+        young, collections, _ = gc.get_count()
+        if not gc.isenabled() or young < _YOUNG_AT_REST:
             return
-        gc.collect(0)
-        _age_all()
+        gc.collect(0 if collections < _YOUNG_COLLECTIONS else 1)
+        # Most of what is old, such as a project's types, stays to the end.
         if sys.getallocatedblocks() > self._blocks_allowed:
-            gc.collect()
-            self._blocks_allowed = max(sys.getallocatedblocks() * 3 // 2, _FIRST_FULL_COLLECTION)
+            if self._blocks_allowed:
+                gc.collect()
+            self._blocks_allowed = max(sys.getallocatedblocks() * 2, _FIRST_FULL_COLLECTION)
 
 
 @contextmanager
@@ -62,13 +65,8 @@ def without_collections() -> Iterator[None]:
     try:
         yield
     finally:
-        _age_all()
+        if not gc.get_freeze_count():  # this makes them all old at no cost, or each generation would go through them
+            gc.freeze()
+            gc.unfreeze()
         if was_enabled:
             gc.enable()
-
-
-def _age_all() -> None:
-    """Make every object old at no cost, or each generation's collection would go through it."""
-    if not gc.get_freeze_count():
-        gc.freeze()
-        gc.unfreeze()

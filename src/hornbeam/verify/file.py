@@ -61,9 +61,7 @@ class FileVerifier:
         self._project = project = project_for(program.surroundings) if program.surroundings else None
         self._context = Context(program, project) if project else None
         self._reuse = Reuse(program, project, earlier) if project and earlier is not None else None
-        self.linker = Linker(self._read)
-        if project:
-            self.linker.effects = project.effects
+        self.linker = Linker(self._read, effects=project.effects if project else None)
         self._terminations = TerminationClaims(self.session, name, self.linker, self._context)
         self._helpers: set[str] = set()
         self._alone: dict[str, Findings] = {}

@@ -105,8 +105,8 @@ class Questions:
         statements = list(ir.walk(self.function.body))
         found = set()
         for call in (each for each in statements if isinstance(each, ir.Call) and each.arguments):
-            callee, effect = self.linker.functions(call.callee), self.linker.effects_on_return.of(call.callee)
-            if callee.gives_nothing and not (effect.writes or effect.is_unbounded):
+            callee, effect = self.linker.functions(call.callee), self.linker.effects.of(call.callee, on_return=True)
+            if callee.gives_nothing and not any(effect):
                 steps = list(islice(ir.walk(callee.body), _SHORT_VALIDATOR + 1))
                 if len(steps) <= _SHORT_VALIDATOR and any(isinstance(step, ir.Raise) for step in steps):
                     found.add(call.callee)

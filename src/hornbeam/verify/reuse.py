@@ -89,7 +89,8 @@ def _code(project: Project, key: str) -> tuple[Fingerprint, int]:
         function = project.reads.unwatched.function(key)
         unknowns = (each for each in ir.walk(function.requires, function.body) if isinstance(each, ir.Unknown))
         called = dict.fromkeys(other for each in unknowns for other in each.may_call)
-        project.fingerprints[key] = fingerprint(function, list(map(project.effects.of, [key, *called]))), function.line
+        effects = [project.effects.of(key, on_return=True), *map(project.effects.of, [key, *called])]
+        project.fingerprints[key] = fingerprint(function, effects), function.line
     return project.fingerprints[key]
 
 

@@ -46,8 +46,7 @@ class Inference:
     def __init__(self, surroundings: Reads, effects: Effects) -> None:
         self._surroundings = surroundings
         self.guarantees = Guarantees(surroundings)
-        self.linker = Linker(surroundings.function)
-        self.linker.effects = effects
+        self.linker = Linker(surroundings.function, effects=effects)
         self._reads: defaultdict[Guarantee, set[Read]] = defaultdict(set)
         """For each one, all that has been read in trying it."""
         self._failed: set[Guarantee] = set()

@@ -10,6 +10,7 @@ import ast
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from types import MemberDescriptorType, MethodType
 from typing import Any, NamedTuple
 
@@ -57,6 +58,17 @@ def _last_name(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
 
 
+@lru_cache(maxsize=2000)
+def _telling_nodes(function: ast.AST) -> list[ast.AST]:
+    kinds = (ast.Assign, ast.For, ast.Global, ast.AugAssign, ast.Call)
+    return [
+        node
+        for node in ast.walk(function)
+        if isinstance(node, kinds)
+        or (isinstance(node, (ast.Subscript, ast.Attribute)) and type(node.ctx) is not ast.Load)
+    ]
+
+
 class Changes:
     def __init__(self, statement: ast.AST, unit: Unit, imported: list[Unit]) -> None:
         self.objects: dict[int, Any] = {}
@@ -69,7 +81,7 @@ class Changes:
         self._read(list(own_nodes([statement])), unit, {}, is_top=True)
         while self._pending:
             function, unit, known = self._pending.pop()
-            self._read(list(ast.walk(function)), unit, known, is_top=False)
+            self._read(_telling_nodes(function), unit, known, is_top=False)
 
     def _read(self, nodes: list[ast.AST], unit: Unit, known: dict[str, Any], is_top: bool) -> None:
         """`known` has the values of parameters and of local names."""

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from hornbeam.frontends.python.interpreter.machine import Stuck
@@ -25,6 +27,10 @@ from hornbeam.ir.program import SourceError
 _MAX_VISITED = 60
 """Functions that are looked at on the way out from one. Entry points further off would hardly reach it."""
 
+_MAX_NAMED = 200
+"""Callers that are given in all. A name such as `get` is mentioned all over a large project."""
+
+_WORD = re.compile(r"\b[^\W\d]\w*")
 _LAZY_RESULTS = ("Iterator", "Iterable", "Generator")
 
 
@@ -118,9 +124,13 @@ class Callers:
         self._mentions: dict[ModuleInfo, dict[str, list[FunctionInfo]]] = {}
 
     @cached_property
-    def _texts(self) -> dict[Any, str]:
-        workspace = self._world.semantics.workspace
-        return {path: workspace.rough_text(path) for path in workspace.files}
+    def _files_with(self) -> dict[str, list[Path]]:
+        """By word."""
+        workspace, found = self._world.semantics.workspace, defaultdict(list)
+        for path in workspace.files:
+            for word in set(_WORD.findall(workspace.rough_text(path))):
+                found[word].append(path)
+        return found
 
     def _mentions_in(self, module: ModuleInfo) -> dict[str, list[FunctionInfo]]:
         if module not in self._mentions:
@@ -142,7 +152,7 @@ class Callers:
         if name.endswith("__") and function.owner and function.owner.node:
             name = function.owner.node.name
         yield from self._mentions_in(function.module).get(name, ())
-        for path in (path for path, text in self._texts.items() if path != function.module.path and name in text):
+        for path in (path for path in self._files_with.get(name, ()) if path != function.module.path):
             try:
                 yield from self._mentions_in(self._world.semantics.module(path)).get(name, ())
             except SourceError:
@@ -155,11 +165,13 @@ class Callers:
             current = pending.popleft()
             if isinstance(current.node, ast.Module):
                 # It may have put the function in a table, which the module's functions then call through.
-                callers = [each for each in current.module.functions[1:] if not is_nested(each)]
+                callers: Iterator[FunctionInfo] = (each for each in current.module.functions[1:] if not is_nested(each))
             else:
-                callers = list(self._direct(current))
+                callers = self._direct(current)
             for caller in callers:
                 if caller not in seen and self._world.holds(caller.module):
                     seen.add(caller)
                     pending.append(caller)
                     yield caller
+                    if len(seen) > _MAX_NAMED:
+                        return
