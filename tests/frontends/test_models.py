@@ -5,6 +5,7 @@ import copy
 import pkgutil
 import re
 from collections import Counter, OrderedDict, deque
+from datetime import date, datetime
 from random import Random
 
 import pytest
@@ -55,6 +56,8 @@ def receiver(random, name):
         "set": [set, frozenset],
         "dict": [dict.fromkeys, Counter, OrderedDict.fromkeys],
         "builtins.int": [lambda _: random.randint(-9, 300)],
+        "datetime.date": [lambda _: date.fromordinal(random.randint(1, 999))],
+        "datetime.datetime": [lambda _: datetime.fromordinal(random.randint(1, 999))],
         "re.Pattern": [lambda _: re.compile(random.choice([",", "(a)|b", ""]))],
     }
     return random.choice(kinds.get(owner, [sorted]))(numbers(random))

@@ -11,6 +11,7 @@ from hornbeam.encode.clauses import Question
 from hornbeam.encode.execution import Execution, Obligation
 from hornbeam.encode.linking import Linker
 from hornbeam.encode.slicing import FAR, Reach, Slice
+from hornbeam.encode.symbols import variables_of
 from hornbeam.encode.unrolled import Unrolled
 from hornbeam.ir import program as ir
 from hornbeam.ir.expressions import ProgramOp
@@ -21,7 +22,8 @@ _VERY_FAR = 2 * FAR  # facts
 
 _SMALL_CALLEES = 300  # statements: enough for getters and short helpers, and the cost grows with the square
 _ASSERTED_CALLEES = 900
-_SHORT_VALIDATOR = 100  # statements: a few tests, and the making of their messages
+_SHORT_TEST = 100  # statements: a few comparisons, and the making of their messages
+_NEAR_DECISIONS = 6  # branches before a check; its guard is nearly always one of the last
 _MAX_SYMBOLS = 160  # in a question about a routine check; in real packages, hardly any larger one has a proof
 
 
@@ -93,7 +95,7 @@ class Questions:
             yield from self._levels(self.without_assumed_checks, site, Reach.LOCAL, whole_path)
             return
         yield from self._levels(self.shallow, site, Reach.LOCAL, whole_path)
-        callees = self._callees_read(site, whole_path) | self._validators
+        callees = self._callees_read(site, whole_path) | self._validators | self._predicates(site)
         if callees and (execution := self._with_callees(site, callees)):
             yield from self._levels(execution, site, Reach.LOCAL, whole_path)
 
@@ -102,15 +104,29 @@ class Questions:
         """The short callees that are only there to raise if their arguments are bad. No slice leads to one."""
         if self.function.is_runnable:
             return frozenset()
-        statements = list(ir.walk(self.function.body))
-        found = set()
-        for call in (each for each in statements if isinstance(each, ir.Call) and each.arguments):
-            callee, effect = self.linker.functions(call.callee), self.linker.effects.of(call.callee, on_return=True)
-            if callee.gives_nothing and not any(effect):
-                steps = list(islice(ir.walk(callee.body), _SHORT_VALIDATOR + 1))
-                if len(steps) <= _SHORT_VALIDATOR and any(isinstance(step, ir.Raise) for step in steps):
-                    found.add(call.callee)
-        return frozenset(found)
+        calls = [each for each in ir.walk(self.function.body) if isinstance(each, ir.Call) and each.arguments]
+        callees = [self.linker.functions(key) for key in dict.fromkeys(call.callee for call in calls)]
+        silent = [callee for callee in callees if callee.gives_nothing and self._only_looks(callee.key)]
+        return frozenset(each.key for each in silent if any(isinstance(step, ir.Raise) for step in ir.walk(each.body)))
+
+    def _predicates(self, site: ir.Site) -> frozenset[str]:
+        """The short callees whose results decide whether the check is reached, as in `if not self.is_empty()`."""
+        execution, obligation = self.shallow, self.shallow.obligation(site)
+        if self.function.is_runnable or obligation is None or not execution.results:
+            return frozenset()
+        decisions = islice((fact for fact in obligation.facts.latest() if fact.decision), _NEAR_DECISIONS)
+        symbols = list(dict.fromkeys(symbol for fact in decisions for symbol in variables_of(fact.formula)))
+        for symbol in symbols:
+            source = execution.symbols.definitions.get(symbol, execution.symbols.labels.get(symbol))
+            if source is not None and len(symbols) < _MAX_SYMBOLS:
+                symbols += [each for each in variables_of(source) if each not in symbols]
+        return frozenset(filter(self._only_looks, {execution.results[s] for s in symbols if s in execution.results}))
+
+    def _only_looks(self, callee: str) -> bool:
+        """Whether it is short, and changes nothing unless it raises."""
+        effect = self.linker.effects.of(callee, on_return=True)
+        beyond = islice(ir.walk(self.linker.functions(callee).body), _SHORT_TEST, None)
+        return not any(effect) and next(beyond, None) is None
 
     def _with_callees(self, site: ir.Site, callees: frozenset[str]) -> Execution | None:
         if self.function.is_runnable:

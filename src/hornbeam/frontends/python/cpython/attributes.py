@@ -5,7 +5,16 @@ from __future__ import annotations
 import ast
 from typing import NamedTuple
 
-from hornbeam.frontends.python.cpython import arrays, constants, invoking, refinements, sequences, variables
+from hornbeam.frontends.python import models
+from hornbeam.frontends.python.cpython import (
+    arrays,
+    constants,
+    enumerations,
+    invoking,
+    refinements,
+    sequences,
+    variables,
+)
 from hornbeam.frontends.python.cpython.conversions import any_value, convert, enum_member, typed, unknown
 from hornbeam.frontends.python.cpython.layout import CONTAINERS, FROZEN_SEQUENCES, Kind, none_flags
 from hornbeam.frontends.python.cpython.lowering import Lowering
@@ -16,7 +25,7 @@ from hornbeam.frontends.python.semantic.interface import AttributeFacts, Attribu
 from hornbeam.frontends.python.semantic.types import Type
 from hornbeam.frontends.python.source_text import Located
 from hornbeam.ir import program as ir
-from hornbeam.ir.expressions import Field, load
+from hornbeam.ir.expressions import GLOBALS, Field, load
 from hornbeam.logic import terms as t
 
 _NO_OWNER = Value(t.ZERO, ty.NONE)
@@ -59,9 +68,20 @@ def value_of(lower: Lowering, node: ast.Attribute, type_: Type) -> Value:
         return any_value(lower, lower.quoted(node), type_)
     if not is_static(lower, node.value):
         return read(lower, evaluate(lower, node), type_)
+    if node.attr == "__members__" and (cls := enumerations.named_by(lower, lower.type_of(node.value))):
+        return enumerations.names_of(lower, cls)
+    if _is_shared(lower, node):
+        return variables.read_field(lower, GLOBALS, Field(f".{node.attr}"), type_)
     if isinstance(type_, ty.Instance) and type_.cls.module and isinstance(type_.literal, str):
         return typed(lower, enum_member(lower, type_.cls, type_.literal), type_)
+    if member := enumerations.member_in(lower, lower.scope, node):  # an alias keeps its type from saying which
+        return typed(lower, member.term, member.type)
     return read(lower, Attribute(node, _NO_OWNER), type_)
+
+
+def _is_shared(lower: Lowering, node: ast.Attribute) -> bool:
+    module = lower.type_of(node.value)
+    return isinstance(module, ty.ModuleType) and f"{module.name}.{node.attr}" in models.SHARED_VARIABLES
 
 
 def _is_foreign_module(lower: Lowering, node: ast.expr) -> bool:
@@ -108,7 +128,27 @@ def read_member(lower: Lowering, node: Located, owner: Value, facts: AttributeFa
             return sequences.element(lower, owner, t.const(facts.position), type_)
         case AttributeKind.UNKNOWN:
             return unknown(lower, lower.quoted(node), type_, [owner], advice=_advice(owner))
+        case AttributeKind.PASSIVE if found := _of_library(lower, owner, facts.name, type_):
+            return found
     return any_value(lower, lower.quoted(node), type_, [owner])
+
+
+def _of_library(lower: Lowering, owner: Value, name: str, type_: Type) -> Value | None:
+    """An attribute that the library defines, where two reads of it are known to agree."""
+    if found := enumerations.name_or_value(lower, owner, name, type_):
+        return found
+    members = ty.members(owner.type)
+    classes = [each.cls.name for each in members if isinstance(each, ty.Instance) and each.cls.module is None]
+    if not members or len(classes) < len(members):
+        return None
+    if all(map(models.has_plain_fields, classes)):
+        return variables.read_field(lower, owner.term, Field(f".{name}"), type_)
+    if not all(map(models.is_immutable_class, classes)) or not lower.layouts(type_).is_inert:
+        return None
+    value = variables.read_field(lower, owner.term, Field(f".{name}#library", mutable=False, is_constant=True), type_)
+    if len(classes) == 1 and (limits := models.ATTRIBUTE_LIMITS.get(f"{classes[0]}.{name}")):
+        lower.assume((value.term >= limits[0]) & (value.term <= limits[1]))
+    return value
 
 
 def keep_apart(lower: Lowering, receiver: Value, container: Value, name: str = "") -> None:
@@ -158,7 +198,9 @@ def write(lower: Lowering, attribute: Attribute, value: Value) -> None:
             _forget(lower, attribute, facts)
             is_passive = facts.kind is AttributeKind.PASSIVE
             handed = lower.references([owner, value])
-            lower.unmodelled(f"assigning {lower.quoted(node)}", (), handed, frozenset() if is_passive else None)
+            # The owner may be a module of the library, whose variables are fields of another record.
+            written = frozenset({field_of(facts), none_flags(field_of(facts))}) if is_passive else None
+            lower.unmodelled(f"assigning {lower.quoted(node)}", (), handed, written)
 
 
 def delete(lower: Lowering, attribute: Attribute) -> None:

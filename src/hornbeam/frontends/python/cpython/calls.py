@@ -39,6 +39,7 @@ from hornbeam.logic.terms import BOOL
 
 _HANDLERS = builtin_functions.HANDLERS | constructors.HANDLERS | methods.HANDLERS | regex_calls.HANDLERS
 _WITH_KEY = ("builtins.sorted", "builtins.min", "builtins.max", "builtins.list.sort")
+_BISECTING = ("bisect.bisect", "bisect.bisect_left", "bisect.bisect_right")
 _MAPPING_LAZILY = ("builtins.map", "builtins.filter")
 
 
@@ -188,6 +189,8 @@ def _library(lower: Lowering, found: LibraryCall) -> Value:
         lower.escape([_own_receiver(lower)])
     elif found.name in _WITH_KEY and "key" in found.arguments.keywords:
         found = replace(found, run_key=_key_function(lower, found.node, found.arguments.keywords["key"]))
+    elif found.name in _BISECTING and "key" in found.arguments.keywords and found.arguments.positional:
+        return _bisect(lower, found)
     elif found.name in _MAPPING_LAZILY and len(found.plain) == 2:
         _apply_later(lower, found.node, *found.plain)
     for name in library.names_of(lower, found):
@@ -199,6 +202,16 @@ def _library(lower: Lowering, found: LibraryCall) -> Value:
         items = unknown(lower, lower.quoted(found.node), lower.builtin_type("list", ty.UNKNOWN), found.arguments.values)
         found.run_key(items)
     return library.by_table(lower, found)
+
+
+def _bisect(lower: Lowering, found: LibraryCall) -> Value:
+    """The bounds of the result are settled before the key is first called, whatever that does to the sequence."""
+    keywords = dict(found.arguments.keywords)
+    run_key = _key_function(lower, found.node, keywords.pop("key"))
+    result = library.by_table(lower, replace(found, arguments=replace(found.arguments, keywords=keywords)))
+    if run_key:
+        run_key(found.arguments.positional[0])
+    return result
 
 
 def _functions_of(value: Value) -> list[FunctionInfo]:

@@ -192,9 +192,17 @@ def is_equal(lower: Lowering, left: Value, right: Value) -> Term:
     else:
         look_at(lower, [left, right])
         if not (kinds <= SEQUENCES - {Kind.SEQUENCE} or kinds <= {Kind.DICT} or kinds <= {Kind.SET}):
-            return lower.choose(BOOL)
+            return lower.choose(BOOL) & _none_agrees(lower, left, right) & _none_agrees(lower, right, left)
         are_equal = _is_same_container(lower, left, right)
     return _both(lower, left, right, are_equal)
+
+
+def _none_agrees(lower: Lowering, plain: Value, other: Value) -> Term:
+    """If they are equal: `None` equals no number and no text."""
+    is_followed = plain.is_none is not None and other.is_none is not None
+    if is_followed and lower.kind(plain) in (*NUMBERS, *_TEXT, Kind.ENUM):
+        return t.implies(lower.none_flag(other), lower.none_flag(plain))
+    return t.TRUE
 
 
 def _is_same_text(lower: Lowering, left: Value, right: Value) -> Term:

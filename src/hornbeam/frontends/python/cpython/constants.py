@@ -14,6 +14,7 @@ from hornbeam.frontends.python.cpython.layout import (
     FROZEN_LENGTH,
     INTEGERS,
     KEYED,
+    MAPPINGS,
     MAX_PARTS,
     Kind,
     part_field,
@@ -25,7 +26,7 @@ from hornbeam.frontends.python.semantic.interface import Constant
 from hornbeam.frontends.python.semantic.types import Type
 from hornbeam.ir import program as ir
 from hornbeam.ir.builder import choice
-from hornbeam.ir.expressions import Field, as_integer, load
+from hornbeam.ir.expressions import Field, as_boolean, as_integer, item, load
 from hornbeam.logic import terms as t
 from hornbeam.logic.terms import Term
 
@@ -138,6 +139,9 @@ def item_at(lower: Lowering, table: Sequence[object], position: Term, type_: Typ
         return lower.number(table.start + table.step * position)
     if 0 < len(table) <= MAX_SPELLED and lower.layouts(type_).kind is Kind.INT and all(type(x) is int for x in table):
         return lower.number(lower.hold(choice(position, [t.const(x) for x in table if isinstance(x, int)])))
+    if 0 < len(table) <= _MAX_OPTIONS and lower.layouts(type_).kind is Kind.STR and has_plain_keys(lower, table, type_):
+        terms = [term for term in map(scalar_term, table) if term is not None]
+        return typed(lower, choice(position, terms), ty.without_none(type_))
     return one_of(lower, table, type_)
 
 
@@ -158,7 +162,19 @@ def one_of(lower: Lowering, options: Collection[object], type_: Type) -> Value:
     if present:
         facts = _bounds(lower, as_integer(value.term), value.type, present)
         lower.assume(facts if value.is_none is None else value.is_none | facts)
+    if lower.kind(value) in MAPPINGS and (keys := _common_keys(present)):
+        members = lower.layout(value).members
+        lower.assume(t.and_(*[as_boolean(item(value.term, members, key)) for key in keys]))
     return replace(value, is_none=t.FALSE) if len(present) == len(options) else value
+
+
+def _common_keys(options: Sequence[object]) -> list[Term]:
+    """The text keys that all of these dictionaries have."""
+    tables = [option for option in options if isinstance(option, dict)]
+    if not tables or len(tables) < len(options):
+        return []
+    common = [key for key in tables[0] if type(key) in (str, bytes) and all(key in table for table in tables)]
+    return sorted_literals(common[:MAX_SPELLED])
 
 
 def _bounds(lower: Lowering, term: Term, type_: Type, options: Sequence[object]) -> Term:

@@ -64,6 +64,10 @@ def shuffled(lower: Lowering, source: Value, type_: Type) -> Value:
         source = constants.stored(lower, source)
         is_key = as_boolean(item(source.term, lower.layout(source).members, item(made.term, layout.items, position)))
         lower.assume(every(position, 0, load(made.term, layout.length), is_key) if not source.constant else t.TRUE)
+    elif source.bounds:
+        each = item(made.term, layout.items, position)
+        is_within = (source.bounds[0] <= each) & (each < source.bounds[1])
+        lower.assume(every(position, 0, load(made.term, layout.length), is_within))
     return made
 
 

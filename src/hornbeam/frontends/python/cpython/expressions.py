@@ -14,6 +14,8 @@ from hornbeam.frontends.python.cpython import (
     displays,
     operators,
     places,
+    repeated_keys,
+    snapshots,
     subscripts,
     variables,
 )
@@ -33,9 +35,16 @@ def expression(lower: Lowering, node: ast.expr) -> Value:
     if node in lower.taken_apart and (isinstance(node, ast.GeneratorExp) or consumers.is_plain_map(lower, node)):
         return consumers.as_list(lower, node)
     type_ = lower.type_of(node)
+    if node in lower.iterated and not isinstance(node, ast.GeneratorExp):  # which would be no copy
+        snapshots.before_copying(lower, node)
     value = _value(lower, node, type_)
+    if node in lower.keys:
+        value = repeated_keys.identified(lower, node, value)
     # Where the semantic pass knows nothing, lowering may: the parameters of a contract stand for known values.
-    return value if isinstance(type_, ty.Unknown) and lower.substitutes else convert(lower, value, type_)
+    knows_more = lower.substitutes or (
+        value.constant and isinstance(node, ast.Attribute) and node.attr == "__members__"
+    )
+    return value if isinstance(type_, ty.Unknown) and knows_more else convert(lower, value, type_)
 
 
 def _value(lower: Lowering, node: ast.expr, type_: Type) -> Value:

@@ -58,6 +58,8 @@ def lower_function(semantics: Semantics, layouts: Layouts, function: FunctionInf
             _contract(lower, contract, given, _result(lower))
     if lower.frame is not None:
         entry[:0] = [ir.New(lower.frame), ir.Store(lower.frame, OUTER_FRAME, lower.outer_frame)]
+    if lower.call_identity is not None:
+        entry.insert(0, ir.Choose(lower.call_identity))
     if not variables.is_nested(function):
         entry.insert(0, ir.Assign(lower.outer_frame, t.ZERO))
     # Each call repeats the statements that lead up to the preconditions, so without any they are part of the body.

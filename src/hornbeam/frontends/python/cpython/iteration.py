@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 
-from hornbeam.frontends.python.cpython import constants, mappings, sequences
+from hornbeam.frontends.python.cpython import constants, enumerations, mappings, sequences
 from hornbeam.frontends.python.cpython.conversions import any_value, unknown
 from hornbeam.frontends.python.cpython.layout import CONTAINERS, KEYED, SEQUENCES, Kind
 from hornbeam.frontends.python.cpython.lowering import NOTHING, Lowering
@@ -33,7 +33,7 @@ def source_of(lower: Lowering, value: Value, node: Located) -> Source[Value]:
     if kind is Kind.SIZED:
         return _counted(lower, value, lambda _: any_value(lower, "an item", lower.layout(value).element, [value]))
     reason = f"the iteration over {lower.quoted(node)}"
-    return opaque_source(lower, reason, value, runs_code=not lower.layout(value).is_inert)
+    return opaque_source(lower, reason, value, runs_code=not is_passive(lower, value))
 
 
 def _counted(lower: Lowering, container: Value, items: Callable[[Term], Items[Value]]) -> Source[Value]:
@@ -66,6 +66,8 @@ def begin_turn(lower: Lowering, source: Source[Value], counter: Term) -> None:
 
 def is_passive(lower: Lowering, value: Value) -> bool:
     """Whether iterating over it, or taking its length, runs no code but the library's."""
+    if enumerations.named_by(lower, value.type):
+        return True
     return value.walk is not None or lower.kind(value) in CONTAINERS or lower.layout(value).is_inert
 
 

@@ -74,7 +74,7 @@ _CONCRETE = {
     "builtins.memoryview": Kind.BUFFER, "array.array": Kind.BUFFER, "builtins.dict": Kind.DICT,
     "collections.OrderedDict": Kind.DICT, "collections.defaultdict": Kind.DEFAULT_DICT,
     "collections.Counter": Kind.COUNTER, "builtins.set": Kind.SET, "builtins.frozenset": Kind.SET,
-    "numpy.ndarray": Kind.ARRAY,
+    "numpy.ndarray": Kind.ARRAY, "os._Environ": Kind.DICT,
 }  # fmt: skip
 _ABSTRACT = {
     "typing.Sequence": Kind.SEQUENCE, "typing.MutableSequence": Kind.SEQUENCE, "typing.Mapping": Kind.MAPPING,
@@ -86,6 +86,7 @@ _OPERATORS = (
     "__missing__", "__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__", "__hash__", "__add__", "__radd__",
     "__iadd__", "__sub__", "__mul__", "__floordiv__", "__truediv__", "__mod__", "__or__", "__and__", "__index__",
 )  # fmt: skip
+_ORDER_AND_TRUTH = ("__lt__", "__le__", "__gt__", "__ge__", "__bool__")
 
 # A field whose name starts with a space is the model's own, since no attribute can have such a name.
 FROZEN_LENGTH = Field(" length", mutable=False, is_length=True, is_constant=True, of_literal=handles.length_of)
@@ -189,14 +190,16 @@ class Layouts:
             return _CONCRETE.get(cls.name) or _ABSTRACT.get(cls.name, inert)
         if (record := semantics.record(cls)) and record.kind is RecordKind.TYPED_DICT:
             return Kind.DICT
-        if semantics.has_unknown_ancestor(cls) or self._has_own_operators(ty.Instance(cls)):
-            return Kind.OBJECT
         is_enum = semantics.enum_members(cls) is not None
         base = next((_CONCRETE[above.name] for above in semantics.ancestors(cls) if above.name in _CONCRETE), None)
+        # An order or a truth value of its own leaves an enumeration's members as they are.
+        spared = [name for name in _ORDER_AND_TRUTH if semantics.is_quiet(name)] if is_enum and not base else []
+        if semantics.has_unknown_ancestor(cls) or self._has_own_operators(ty.Instance(cls), spared):
+            return Kind.OBJECT
         return base or (Kind.ENUM if is_enum else Kind.OBJECT)
 
-    def _has_own_operators(self, type_: Type) -> bool:
-        return any(self._semantics.method(type_, name).functions for name in _OPERATORS)
+    def _has_own_operators(self, type_: Type, spared: Sequence[str] = ()) -> bool:
+        return any(self._semantics.method(type_, name).functions for name in _OPERATORS if name not in spared)
 
     def _is_inert(self, type_: Type) -> bool:
         kind = self._kind(type_)

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from hornbeam.frontends.python import models
-from hornbeam.frontends.python.cpython import comparisons, facts, iteration, refinements, sequences
-from hornbeam.frontends.python.cpython.conversions import any_value, unknown
+from hornbeam.frontends.python.cpython import comparisons, facts, iteration, mappings, refinements, sequences
+from hornbeam.frontends.python.cpython.conversions import any_value, may_be_none, typed, unknown
 from hornbeam.frontends.python.cpython.layout import CONTAINERS, FROZEN_SEQUENCES, KEYED, MAPPINGS, SEQUENCES, Kind
 from hornbeam.frontends.python.cpython.lowering import NOTHING, Lowering
 from hornbeam.frontends.python.cpython.values import Arguments, Value
@@ -17,6 +17,7 @@ from hornbeam.frontends.python.lower.errors import Error
 from hornbeam.frontends.python.models import Access, Model
 from hornbeam.frontends.python.semantic import types as ty
 from hornbeam.frontends.python.semantic.types import Type
+from hornbeam.ir.expressions import Field, load
 
 _TEXT_KINDS = {Kind.STR, Kind.BYTES, Kind.BYTEARRAY}
 _NEW_KINDS = (Kind.LIST, Kind.SET, Kind.DICT, Kind.BYTEARRAY, Kind.DEQUE, Kind.COUNTER, Kind.DEFAULT_DICT)
@@ -116,6 +117,7 @@ def change(lower: Lowering, call: LibraryCall, container: Value, others: list[Va
         refinements.claim_store(lower, any_value(lower, lower.quoted(call.node), ty.UNKNOWN), layout_item, call.node)
     gained = [*others, *(part for value in others for part in iteration.contents(lower, value))]
     lower.escape(gained if lower.kind(container) in KEYED else [])
+    mappings.note_removal(lower, container)
     sequences.forget(lower, container, lower.references(gained))
 
 
@@ -130,11 +132,30 @@ def _held(lower: Lowering, call: LibraryCall, access: Access) -> list[Value]:
 def _result(lower: Lowering, call: LibraryCall, held: list[Value], *, is_new: bool = False) -> Value:
     if is_new and lower.layouts(call.type).kind in _NEW_KINDS and len(ty.members(call.type)) == 1:
         return any_container(lower, call.type, held)
+    if (text := _derived_text(lower, call)) is not None:
+        return text
     result = any_value(lower, lower.quoted(call.node), call.type, held)
     if isinstance(call.type, ty.Instance) and call.type.cls.name.startswith(_ITERATORS):
         reason = f"the iteration over {lower.quoted(call.node)}"
         return replace(result, walk=partial(iteration.opaque_source, lower, reason, result, runs_code=False))
     return result
+
+
+def _derived_text(lower: Lowering, call: LibraryCall) -> Value | None:
+    """The same method of the same text gives the same text, so `key.lower()` may be tested and then looked up."""
+    owner, _, method = call.name.rpartition(".")
+    if (
+        owner not in ("builtins.str", "builtins.bytes")
+        or not (call.has_receiver and call.plain)
+        or may_be_none(call.type)
+    ):
+        return None
+    text, *others = call.plain
+    given = [each.constant.value for each in others if each.constant and isinstance(each.constant.value, str | bytes)]
+    if {lower.kind(text), lower.layouts(call.type).kind} - {Kind.STR, Kind.BYTES} or len(given) < len(others):
+        return None
+    field = Field(f".{method}({', '.join(map(repr, given))})", mutable=False, is_constant=True)
+    return typed(lower, load(text.term, field), call.type)
 
 
 def any_container(lower: Lowering, type_: Type, held: list[Value]) -> Value:

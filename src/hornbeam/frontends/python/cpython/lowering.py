@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from hornbeam.frontends.python.cpython.layout import Kind, Layout, Layouts
-from hornbeam.frontends.python.cpython.values import Value
+from hornbeam.frontends.python.cpython.values import Snapshot, Value
 from hornbeam.frontends.python.lower.control import Control
 from hornbeam.frontends.python.lower.emitter import Emitter
 from hornbeam.frontends.python.lower.errors import Error
@@ -63,6 +63,7 @@ class Lowering(Emitter):
         """Variables that stand for a given value for the time being."""
         self.frame: Term | None = None
         """The record of the variables that nested functions see. It is made only if it is used."""
+        self.call_identity: Term | None = None
         self.outer_frame = self.variable()
         self.result = t.var("#result")
         self.handling: list[Term] = []
@@ -74,11 +75,23 @@ class Lowering(Emitter):
         """By `:=`, so that a value read from one has to be held."""
         self.only_searched: set[ast.expr] = set()
         """The right operands of `in`."""
+        self.keys: set[ast.expr] = set()
+        """The left operands of `in`, and what stands between brackets."""
         self.unpacked: dict[ast.expr, ast.expr] = {}
         """For the target of an assignment, the expression that is assigned."""
         self.taken_apart: set[ast.expr] = set()
         """The expressions that are unpacked at once."""
+        self.loops_over: dict[ast.expr, ast.For] = {}
+        self.named_values: dict[ast.AST, ast.expr] = {}
+        """For the only target of an assignment, the expression that is assigned."""
+        self.snapshots: dict[ast.expr, Snapshot] = {}
+        self.noted_removals: dict[ast.AST, Field] = {}
+        """The removals of keys that have been noted ahead of their loop, each with the field that it was noted for."""
         self._look_ahead()
+        names = {node.id for node in self.loops_over if isinstance(node, ast.Name)}
+        named = [value for name, value in self.named_values.items() if isinstance(name, ast.Name) and name.id in names]
+        self.iterated = {*self.loops_over, *named}
+        """The expressions that a `for` may iterate over, at once or under a name."""
 
     def _look_ahead(self) -> None:
         pending = list(ast.iter_child_nodes(self.function.node))
@@ -87,7 +100,15 @@ class Lowering(Emitter):
                 self.assigned_in_expressions.add(self.semantics.binding(node.target))
             elif isinstance(node, ast.Compare) and isinstance(node.ops[-1], ast.In | ast.NotIn):
                 self.only_searched.add(node.comparators[-1])
+                self.keys.add(node.left)
+            elif isinstance(node, ast.Subscript):
+                self.keys.add(node.slice)
+            elif isinstance(node, ast.For):
+                self.loops_over[node.iter] = node
+            elif isinstance(node, ast.AnnAssign) and node.value:
+                self.named_values[node.target] = node.value
             elif isinstance(node, ast.Assign):
+                self.named_values.update({node.targets[0]: node.value} if len(node.targets) == 1 else {})
                 self.unpacked.update(dict.fromkeys(node.targets, node.value))
                 if len(node.targets) == 1 and isinstance(node.targets[0], ast.Tuple | ast.List):
                     self.taken_apart.add(node.value)
@@ -115,6 +136,12 @@ class Lowering(Emitter):
     def table_name(self, table: object) -> str:
         """The same for each mention of one constant table in this function."""
         return self._tables.setdefault(id(table), (f"{self.function.key}#{len(self._tables)}", table))[0]
+
+    def this_call(self) -> Term:
+        """A value that stands for this one call of the function."""
+        if self.call_identity is None:
+            self.call_identity = self.temporary()
+        return self.call_identity
 
     def type_of(self, node: ast.expr) -> Type:
         return self.semantics.type_of(self.scope, node)

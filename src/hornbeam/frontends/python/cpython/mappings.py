@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Mapping
 
 from hornbeam.frontends.python.cpython import constants, handles, refinements, sequences
 from hornbeam.frontends.python.cpython.conversions import any_value, convert, may_be_none, typed
-from hornbeam.frontends.python.cpython.layout import INTEGERS, MAPPINGS, Kind, none_flags
+from hornbeam.frontends.python.cpython.layout import INTEGERS, MAPPINGS, SEQUENCES, Kind, none_flags
 from hornbeam.frontends.python.cpython.lowering import Lowering
 from hornbeam.frontends.python.cpython.values import Value
 from hornbeam.frontends.python.semantic import types as ty
 from hornbeam.frontends.python.semantic.interface import RecordKind
+from hornbeam.frontends.python.semantic.symbols import ClassInfo
 from hornbeam.frontends.python.semantic.types import Type
 from hornbeam.ir import program as ir
-from hornbeam.ir.expressions import Field, as_boolean, as_integer, item, load
+from hornbeam.ir.expressions import GLOBALS, Field, as_boolean, as_integer, item, load
 from hornbeam.logic import terms as t
 from hornbeam.logic.terms import Term
 
 _PLAIN_KEYS = (INTEGERS, {Kind.STR}, {Kind.BYTES}, {Kind.ENUM})
 """Within each of these groups, two values are equal exactly if their integers are."""
+_EQUAL_TO_NO_OTHER = (Kind.STR, Kind.BYTES, Kind.ENUM)
+"""No value of another kind is equal to one of these, whatever else the container holds."""
 _MAX_KEY_PARTS = 4
 
 
@@ -29,16 +33,30 @@ def has_plain_keys(lower: Lowering, container: Type, key: Type) -> bool:
 
 def key_term(lower: Lowering, container: Value, key: Value) -> Term:
     """An integer that is the same for equal keys. Nothing is known of it unless the key is a plain one."""
+    if (term := plain_key(lower, container, key)) is None:
+        is_function = Kind.FUNCTION in lower.layouts.kinds(key.type)  # different closures may keep one frame
+        term = lower.choose() if is_function else _opaque_key(lower, key)
+    return lower.hold(term if key.is_none is None else t.ite(key.is_none, handles.NONE, term))
+
+
+def plain_key(lower: Lowering, container: Value, key: Value) -> Term | None:
+    """An integer that is the same for equal keys, and differs for others."""
     kind = lower.kind(key)
     if kind is Kind.NONE:
         return t.const(handles.NONE)
-    if kind in (Kind.STR, Kind.BYTES) or has_plain_keys(lower, container.type, key.type):  # text equals only text
-        term = as_integer(key.term)
-    elif Kind.FUNCTION in lower.layouts.kinds(key.type):  # different closures may keep one frame
-        term = lower.choose()
-    else:
-        term = _opaque_key(lower, key)
-    return lower.hold(term if key.is_none is None else t.ite(key.is_none, handles.NONE, term))
+    if kind in _EQUAL_TO_NO_OTHER or has_plain_keys(lower, container.type, key.type):
+        return as_integer(key.term)
+    if isinstance(key.type, ty.ClassObject) and key.type.is_exact and _is_made_once(cls := key.type.cls):
+        return t.const(handles.of_member(cls.name, "__class__"))
+    return None
+
+
+def _is_made_once(cls: ClassInfo) -> bool:
+    if cls.module is None or cls.node is None:
+        return cls.name.startswith("builtins.")
+    return [each for each in cls.module.tree.body if isinstance(each, ast.ClassDef) and each.name == cls.node.name] == [
+        cls.node
+    ]
 
 
 def _opaque_key(lower: Lowering, key: Value) -> Term:
@@ -118,7 +136,23 @@ def put(lower: Lowering, container: Value, key: Value, value: Value | None = Non
     lower.emit(ir.Store(container.term, layout.length, size))
 
 
-def discard(lower: Lowering, container: Value, key: Value) -> None:
+def removals(lower: Lowering, container: Value) -> Term:
+    """A value that changes whenever a key is removed from a container of this one's family."""
+    return load(GLOBALS, _removals_field(lower, container))
+
+
+def note_removal(lower: Lowering, container: Value) -> None:
+    if lower.kind(container) not in SEQUENCES:
+        lower.emit(ir.Forget(GLOBALS, _removals_field(lower, container), False))
+
+
+def _removals_field(lower: Lowering, container: Value) -> Field:
+    return lower.layout(container).members._replace(name=" removals", is_keyed=False)
+
+
+def discard(lower: Lowering, node: ast.AST, container: Value, key: Value) -> None:
+    if lower.noted_removals.get(node) != lower.layout(container).members:
+        note_removal(lower, container)
     layout, at = lower.layout(container), key_term(lower, container, key)
     size = sequences.length(lower, container) - as_integer(has(lower, container, at))
     lower.emit(ir.StoreItem(container.term, layout.members, at, t.ZERO))

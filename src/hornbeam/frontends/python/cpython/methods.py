@@ -127,6 +127,7 @@ def _clear(lower: Lowering, call: LibraryCall) -> Value | None:
     if len(call.plain) != 1:
         return None
     container, layout = call.plain[0], lower.layout(call.plain[0])
+    mappings.note_removal(lower, container)
     lower.emit(ir.Fill(container.term, layout.members, t.ZERO, lower.variable(), t.ZERO))
     lower.emit(ir.Store(container.term, layout.length, t.ZERO))
     return NONE_VALUE
@@ -228,7 +229,7 @@ def _pop_key(lower: Lowering, call: LibraryCall) -> Value | None:
         comparisons.look_at(lower, [key])
         subscripts.check_key(lower, call.node, mapping, key)
         value = lower.held(mappings.value_at(lower, mapping, key, call.type))
-    mappings.discard(lower, mapping, key)
+    mappings.discard(lower, call.node, mapping, key)
     return value
 
 
@@ -263,7 +264,7 @@ def _remove(lower: Lowering, call: LibraryCall, *, must_be_there: bool) -> Value
     comparisons.look_at(lower, call.plain[1:])
     if must_be_there:
         subscripts.check_key(lower, call.node, *call.plain)
-    mappings.discard(lower, *call.plain)
+    mappings.discard(lower, call.node, *call.plain)
     return NONE_VALUE
 
 

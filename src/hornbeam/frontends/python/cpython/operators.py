@@ -156,6 +156,7 @@ def _on_keyed(lower: Lowering, node: ast.BinOp | ast.AugAssign, left: Value, rig
     holds = [item(side.term, lower.layout(side).items, 0) for side in (left, right)]
     is_union = isinstance(node.op, ast.BitOr) and Kind.COUNTER not in (lower.kind(left), lower.kind(right))
     if isinstance(node, ast.AugAssign):  # a set changes in place, and a frozen one is replaced
+        mappings.note_removal(lower, left)
         sequences.forget(lower, left, holds)
     if not is_union or lower.layouts(type_).kind not in KEYED or isinstance(node, ast.AugAssign):
         return unknown(lower, lower.quoted(node), type_, [left, right], NOTHING)

@@ -6,6 +6,7 @@ from functools import partial
 
 from hornbeam.frontends.python.cpython import (
     constants,
+    library,
     mappings,
     regexes,
     sequences,
@@ -55,13 +56,19 @@ def _span(lower: Lowering, call: LibraryCall) -> Value | None:
 
 
 def _named_groups(lower: Lowering, call: LibraryCall) -> Value | None:
-    patterns = regexes.patterns_of(call.plain[0].type) if len(call.plain) == 1 else None
-    if not patterns or len(patterns) > 1 or lower.layouts(call.type).kind is not Kind.DICT:
+    patterns = regexes.patterns_of(call.plain[0].type) if call.plain else None
+    if not patterns or lower.layouts(call.type).kind is not Kind.DICT:
         return None
-    groups = mappings.new_container(lower, call.type)
-    for name in patterns[0].groupindex:
-        text = any_value(lower, lower.quoted(call.node), lower.layout(groups).item)
-        mappings.put(lower, groups, constants.constant_value(lower, name), text)
+    first, *others = [pattern.groupindex for pattern in patterns]
+    are_alike = all(other.keys() == first.keys() for other in others)
+    lower.escape(call.plain[1:])
+    groups = mappings.new_container(lower, call.type) if are_alike else library.any_container(lower, call.type, [])
+    item_type = lower.layout(groups).item
+    for name, number in first.items():
+        if all(name in other for other in others):
+            is_plain = not others and len(call.plain) == 1  # a default may stand for a group that took no part
+            text = regexes.text_of_group(lower, call.node, call.plain[0], number if is_plain else None, item_type)
+            mappings.put(lower, groups, constants.constant_value(lower, name), text)
     return groups
 
 

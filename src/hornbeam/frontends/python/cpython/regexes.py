@@ -7,10 +7,11 @@ import re._parser
 from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
-from hornbeam.frontends.python.cpython import sequences
-from hornbeam.frontends.python.cpython.conversions import any_value, typed
+from hornbeam.frontends.python.cpython import constants, sequences
+from hornbeam.frontends.python.cpython.conversions import any_value, is_literal, typed
 from hornbeam.frontends.python.cpython.layout import INTEGERS, SEQUENCES, Kind
 from hornbeam.frontends.python.cpython.lowering import Lowering
+from hornbeam.frontends.python.cpython.regex_languages import texts_of_groups
 from hornbeam.frontends.python.cpython.values import Value
 from hornbeam.frontends.python.lower.errors import Error
 from hornbeam.frontends.python.semantic import types as ty
@@ -99,6 +100,10 @@ def group(lower: Lowering, node: Located, match: Value, name: Value, type_: Type
     if not is_match(match.type):
         return None
     number = check_group(lower, node, match, name)
+    return text_of_group(lower, node, match, number, type_)
+
+
+def text_of_group(lower: Lowering, node: Located, match: Value, number: int | None, type_: Type) -> Value:
     if number is None or lower.layouts(type_).kind not in (Kind.STR, Kind.BYTES):
         return any_value(lower, lower.quoted(node), type_)
     text = typed(lower, item(match.term, _GROUPS, number), type_, item(match.term, _ABSENT, number))
@@ -108,4 +113,8 @@ def group(lower: Lowering, node: Located, match: Value, name: Value, type_: Type
         lower.assume(t.eq(size, end - start))
     elif ty.allows_none(type_) or _shortest(match.type, number):
         lower.assume(lower.none_flag(text) | (size >= _shortest(match.type, number)))
+    options = [texts_of_groups(pattern).get(number) for pattern in patterns_of(match.type) or ()]
+    if options and all(options):
+        literals = constants.sorted_literals({each for texts in options for each in texts or ()})
+        lower.assume(lower.none_flag(text) | t.or_(*[is_literal(text.term, literal) for literal in literals]))
     return text

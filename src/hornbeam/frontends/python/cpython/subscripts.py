@@ -9,11 +9,13 @@ from typing import NamedTuple
 from hornbeam.frontends.python.cpython import (
     arrays,
     comparisons,
+    enumerations,
     invoking,
     mappings,
     refinements,
     regexes,
     sequences,
+    tables,
     untyped,
 )
 from hornbeam.frontends.python.cpython.conversions import any_value, integer, select, unknown
@@ -100,7 +102,11 @@ def read(lower: Lowering, subscript: Subscript, type_: Type) -> Value:
             return _read_slice(lower, node, container, index, type_)
     elif (position := _position(lower, subscript)) is not None:
         return sequences.element(lower, container, position, type_)
+    elif cls := enumerations.named_by(lower, container.type):
+        if member := enumerations.by_name(lower, node, cls, index, type_):
+            return member
     elif kind in MAPPINGS:
+        tables.assume_keys(lower, node.value, container, index)
         return look_up(lower, node, container, index, type_)
     elif (mapping := untyped.as_mapping(lower, container, index)) and lower.claims_of(node) == [ir.ClaimKind.KEY]:
         modelled = partial(look_up, lower, node, mapping, index, type_)
@@ -224,7 +230,7 @@ def delete(lower: Lowering, subscript: Subscript) -> None:
             lower.cannot_fail(node)
         else:
             check_key(lower, node, container, index)
-        mappings.discard(lower, container, index)
+        mappings.discard(lower, node, container, index)
         return
     elif kind in (*_RESIZABLE, Kind.DEQUE, Kind.SEQUENCE) and (position := _position(lower, subscript)) is not None:
         position = lower.hold(position)

@@ -11,6 +11,7 @@ from hornbeam.frontends.python.cpython import (
     iteration,
     places,
     sequences,
+    snapshots,
     statements,
 )
 from hornbeam.frontends.python.cpython.attributes import is_static
@@ -72,7 +73,7 @@ class CPythonTarget:
     def source(self, node: ast.expr) -> Source[Value]:
         if isinstance(node, ast.Call) and consumers.is_plain_map(self.lower, node):
             return consumers.mapped_source(self.lower, node)
-        return iteration.source_of(self.lower, self.value(node), node)
+        return snapshots.with_keys_kept(self.lower, node, iteration.source_of(self.lower, self.value(node), node))
 
     def reversed_source(self, node: ast.Call) -> Source[Value] | None:
         is_sequence = self.lower.layouts(self.lower.type_of(node.args[0])).kind in SEQUENCES

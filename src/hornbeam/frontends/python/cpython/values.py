@@ -53,3 +53,13 @@ class Arguments:
 
     def after(self, first: Value) -> Arguments:
         return Arguments([first, *self.positional], self.keywords, self.spread)
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """What was so when a copy of a container's keys was made."""
+
+    container: Value
+    removals: Term
+    has_pairs: bool
+    """Whether each key comes with its value."""

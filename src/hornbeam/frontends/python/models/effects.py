@@ -50,9 +50,31 @@ _INERT_CLASSES = frozenset({
     "decimal.Decimal", "fractions.Fraction", "uuid.UUID", "logging.Logger", "io.StringIO", "io.BytesIO",
     "io.TextIOWrapper", "io.BufferedReader", "io.BufferedWriter", "_io.StringIO", "_io.BytesIO", "_io.TextIOWrapper",
     "_io.BufferedReader", "_io.BufferedWriter", "contextlib.suppress", "_thread.LockType", "_thread.lock",
-    "_thread.RLock", "threading.Lock", "threading.RLock", "random.Random", "os.stat_result", "os._Environ",
+    "_thread.RLock", "threading.Lock", "threading.RLock", "random.Random", "os.stat_result",
 })  # fmt: skip
 _INERT_MODULES = ("datetime.", "pathlib.", "ipaddress.")
+
+
+_IMMUTABLE_CLASSES = ("datetime.", "pathlib.", "ipaddress.", "re.Match", "re.Pattern", "uuid.UUID", "urllib.parse.")
+
+SHARED_VARIABLES = ("sys.argv", "os.environ")
+"""The library changes these containers only when it is handed them, or when it may run any code."""
+
+ATTRIBUTE_LIMITS = {
+    **{f"datetime.{cls}.month": (1, 12) for cls in ("date", "datetime")},
+    **{f"datetime.{cls}.day": (1, 31) for cls in ("date", "datetime")},
+    **{f"datetime.{cls}.hour": (0, 23) for cls in ("time", "datetime")},
+}
+"""The least and the greatest value."""
+
+
+def is_immutable_class(name: str) -> bool:
+    return name.startswith(_IMMUTABLE_CLASSES)
+
+
+def has_plain_fields(name: str) -> bool:
+    """Whether the attributes of its objects are slots, which only an assignment changes."""
+    return name.startswith(("ast.", "_ast."))
 
 
 def is_inert_class(name: str) -> bool:

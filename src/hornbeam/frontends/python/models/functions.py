@@ -78,7 +78,11 @@ FUNCTIONS = {
     "random.randrange": Model("start, stop=None", ("0 <= result < start if stop is None else start <= result < stop",)),
     "random.getrandbits": Model("k", ("result >= 0",)),
     "random.random": Model("", ("0 <= result < 1",)),
+    # Dates
+    **dict.fromkeys(["datetime.date.weekday", "datetime.datetime.weekday"], Model("self", ("0 <= result <= 6",))),
+    **dict.fromkeys(["datetime.date.isoweekday", "datetime.datetime.isoweekday"], Model("self", ("1 <= result <= 7",))),
     # Text
+    "builtins.memoryview": Model("bytes", ("len(result) == len(bytes)",), access=Access.KEEPS),
     "re.split": Model("pattern, string, maxsplit=0, flags=0", ("len(result) >= 1",), is_new=True),
     "re.Pattern.split": Model("self, string, maxsplit=0", ("len(result) >= 1",), is_new=True),
     "re.findall": Model("pattern, string, flags=0", is_new=True),

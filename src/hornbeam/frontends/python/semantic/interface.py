@@ -195,6 +195,9 @@ class Semantics(Protocol):
         """The value of a name or attribute that always has one: a constant of a module, a class or the standard
         library, or a table that nothing changes, however deep, and that is never handed to code that might."""
 
+    def lasting_display(self, binding: Binding) -> ast.Dict | ast.DictComp | None:
+        """The only value of a variable of a module or a class, if that is a dictionary that never loses a key."""
+
     def signature(self, function: FunctionInfo) -> Signature: ...
 
     def call(self, function: FunctionInfo, node: ast.Call) -> CallFacts: ...

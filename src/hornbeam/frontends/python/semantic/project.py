@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from hornbeam.frontends.python.semantic import quiet
+from hornbeam.frontends.python.semantic import lasting, quiet
 from hornbeam.frontends.python.semantic.analysis import Analysis
 from hornbeam.frontends.python.semantic.annotations import substituted
 from hornbeam.frontends.python.semantic.cells import Flag
@@ -66,6 +66,7 @@ class Project(Semantics):
         self.workspace, self.closed = workspace, closed
         self._unchanged: dict[Binding, bool] = {}
         self._quiet: dict[str, bool] = {}
+        self._displays: dict[Binding, ast.Dict | ast.DictComp | None] = {}
         self._fields_assigned: dict[tuple[str, ...], frozenset[str] | None] = {}
 
     @cached_property
@@ -188,6 +189,12 @@ class Project(Semantics):
         if binding is None or binding.scope not in (ScopeKind.MODULE, ScopeKind.CLASS):
             return None
         return self._constant_of(binding)
+
+    def lasting_display(self, binding: Binding) -> ast.Dict | ast.DictComp | None:
+        if binding not in self._displays:
+            with deep_recursion():
+                self._displays[binding] = lasting.lasting_display(self._analysis, binding)
+        return self._displays[binding]
 
     def _constant_of(self, binding: Binding) -> Constant | None:
         held = members(self._analysis.slots.variable(binding).root.type)
