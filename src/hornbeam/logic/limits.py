@@ -13,7 +13,6 @@ MAX_WIDTH = 4_096  # of a bit-vector; the square of its largest value still fits
 _RECURSION = 10 * MAX_NESTING
 _YOUNG_OBJECTS = 1_000_000  # some tens of megabytes
 _YOUNG_AT_REST = 20_000
-_YOUNG_COLLECTIONS = 60  # after so many, what has survived them is looked at once more
 _FIRST_FULL_COLLECTION = 3_000_000  # blocks of memory, about 250 MB
 
 
@@ -32,7 +31,7 @@ def deep_recursion() -> Iterator[None]:
 def rare_collections() -> Iterator[None]:
     """Terms are many, small and free of cycles. Python's own pace of collecting costs a quarter of a proof's time."""
     before = gc.get_threshold()
-    gc.set_threshold(max(before[0], _YOUNG_OBJECTS) if before[0] else 0, 2 * _YOUNG_COLLECTIONS, 1000)
+    gc.set_threshold(max(before[0], _YOUNG_OBJECTS) if before[0] else 0, 50, 1000)
     try:
         yield
     finally:
@@ -46,10 +45,10 @@ class Collector:
         self._blocks_allowed = 0
 
     def rest(self) -> None:
-        young, collections, _ = gc.get_count()
-        if not gc.isenabled() or young < _YOUNG_AT_REST:
+        if not gc.isenabled() or gc.get_count()[0] < _YOUNG_AT_REST:
             return
-        gc.collect(0 if collections < _YOUNG_COLLECTIONS else 1)
+        gc.collect(0)
+        _age_all()
         # Most of what is old, such as a project's types, stays to the end.
         if sys.getallocatedblocks() > self._blocks_allowed:
             if self._blocks_allowed:
@@ -65,8 +64,13 @@ def without_collections() -> Iterator[None]:
     try:
         yield
     finally:
-        if not gc.get_freeze_count():  # this makes them all old at no cost, or each generation would go through them
-            gc.freeze()
-            gc.unfreeze()
+        _age_all()
         if was_enabled:
             gc.enable()
+
+
+def _age_all() -> None:
+    """Make every object old at no cost, or each generation's collection would go through it."""
+    if not gc.get_freeze_count():
+        gc.freeze()
+        gc.unfreeze()

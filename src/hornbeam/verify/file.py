@@ -25,7 +25,7 @@ from hornbeam.verify.ledger import Proof
 from hornbeam.verify.plan import Decisions
 from hornbeam.verify.project import project_for
 from hornbeam.verify.questions import Questions
-from hornbeam.verify.reads import Read, Topic
+from hornbeam.verify.reads import Topic
 from hornbeam.verify.refute.interpreted import InterpretingRefuter
 from hornbeam.verify.refute.refuter import Refuter
 from hornbeam.verify.refute.witnessed import WitnessRefuter
@@ -78,8 +78,6 @@ class FileVerifier:
         with self._project.reads.collected() as reads:
             self._read(key)
             findings = self._verify(key, proposals)
-        if findings.records:
-            reads.add(Read(Topic.RUNS, key))
         # One that rests on the file's other claims has no basis of its own, and one with no claim is as quickly redone.
         if key not in self._proofs and findings.claims:
             findings.basis = self._reuse.basis(key, reads)
@@ -154,7 +152,7 @@ class FileVerifier:
 
     def _was_left_open(self, questions: Questions) -> bool:
         """Under `--locked`: whether the proofs file has the function as it stands, with no guarantee assumed."""
-        if not self.settings.locked or questions.function.is_runnable:
+        if not self.settings.locked or questions.function.is_runnable or not self.session.proofs.has_unproved_entries:
             return False
         key = history_key(self.session, questions, self._refuter(questions.function))
         return key in self.session.proofs.entries

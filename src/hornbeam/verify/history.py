@@ -51,6 +51,8 @@ class History:
 
     def replay(self, attempt: Attempt, has_proposals: bool) -> bool:
         """Whether the file says how the check fails, or that a search as good as today's found nothing."""
+        if not self._session.proofs.has_unproved_entries:  # so that no key is worked out for nothing
+            return False
         position = self._positions[attempt.site]
         entries = [(record, entry) for record, entry in self._stored if position in _listed(entry, "checks")]
         # Format 1 kept these by the last question.

@@ -7,6 +7,8 @@ from typing import Any
 
 from hornbeam.ir import program as ir
 from hornbeam.logic.terms import Term
+from hornbeam.verify.project import project_for
+from hornbeam.verify.reads import Topic
 from hornbeam.verify.refute import inputs as shaped
 from hornbeam.verify.refute.refuter import Refutation
 
@@ -29,6 +31,8 @@ class WitnessRefuter:
         return witnesses
 
     def digest(self) -> str:
+        if surroundings := self._program.surroundings:
+            project_for(surroundings).reads.note(Topic.RUNS, self._function.key)
         return self._witnesses.digest(self._function.key)
 
     def search(self, sites: Sequence[ir.Site], budget: int) -> dict[ir.Site, Refutation]:

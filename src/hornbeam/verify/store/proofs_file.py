@@ -82,6 +82,7 @@ class ProofsFile:
         """For each owner, its keys."""
         self.broken_lines: list[int] = []
         self.has_migrated_entries = False
+        self.has_unproved_entries = False
         self._folder = self.path.parent.resolve()
         try:
             self.text = path.read_text(encoding="utf-8-sig", errors="replace") if path and path.exists() else ""
@@ -116,6 +117,7 @@ class ProofsFile:
 
     def _add(self, record: Record, owners: Iterable[str]) -> None:
         self.has_migrated_entries |= record.text.endswith(_MIGRATED)
+        self.has_unproved_entries |= not record.text.startswith('{"answer":"proved"')
         self.entries.setdefault(record.key, {}).setdefault(record.text, set()).update(owners)
         for owner in owners:
             self.owners[owner].append(record.key)

@@ -54,7 +54,7 @@ class Decision:
     def make(self) -> None:
         raise_if_stopped()
         # The entry shows that the guesses failed, and a gate need not see whether more could be proved by now.
-        if self._session.settings.locked and self._replay(only_open=True):
+        if self._session.settings.locked and self._session.proofs.has_unproved_entries and self._replay(only_open=True):
             return
         self.ranked = self.ranker.without_solver()
         if self.ranked or self._subject.loop.may_wait or self._replay():
