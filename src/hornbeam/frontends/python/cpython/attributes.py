@@ -18,6 +18,7 @@ from hornbeam.frontends.python.cpython import (
 from hornbeam.frontends.python.cpython.conversions import any_value, convert, enum_member, typed, unknown
 from hornbeam.frontends.python.cpython.layout import CONTAINERS, FROZEN_SEQUENCES, Kind, none_flags
 from hornbeam.frontends.python.cpython.lowering import Lowering
+from hornbeam.frontends.python.cpython.mappings import KEY_ERA
 from hornbeam.frontends.python.cpython.values import Arguments, Value
 from hornbeam.frontends.python.lower.errors import Error
 from hornbeam.frontends.python.semantic import types as ty
@@ -186,6 +187,8 @@ def _advice(owner: Value) -> str:
 def write(lower: Lowering, attribute: Attribute, value: Value) -> None:
     node, owner = attribute
     facts = lower.semantics.attribute(lower.scope, node)
+    if facts.mutability is not Mutability.FIXED and _may_change_key(lower, node, facts.name):
+        lower.emit(ir.Forget(GLOBALS, KEY_ERA, False))
     match facts.kind:
         case AttributeKind.FIELD:
             refinements.claim_store(lower, value, facts.declared, node)
@@ -201,6 +204,15 @@ def write(lower: Lowering, attribute: Attribute, value: Value) -> None:
             # The owner may be a module of the library, whose variables are fields of another record.
             written = frozenset({field_of(facts), none_flags(field_of(facts))}) if is_passive else None
             lower.unmodelled(f"assigning {lower.quoted(node)}", (), handed, written)
+
+
+def _may_change_key(lower: Lowering, node: ast.Attribute, field: str) -> bool:
+    """An object that is being made is no key yet."""
+    function, semantics = lower.function, lower.semantics
+    if not semantics.is_compared(field):
+        return False
+    is_constructor = function.name.endswith(".__init__") and not semantics.is_run_again(function)
+    return not (is_constructor and semantics.binding(node.value) in function.parameters[:1])
 
 
 def delete(lower: Lowering, attribute: Attribute) -> None:

@@ -17,6 +17,7 @@ from hornbeam.frontends.python.cpython import (
     invoking,
     iteration,
     library,
+    mappings,
     methods,
     objects,
     regex_calls,
@@ -50,7 +51,10 @@ def call(lower: Lowering, node: ast.Call, type_: Type) -> Value:
     is_static = attributes.is_static(lower, node.func)
     if lower.is_listed(node.func, ir.ClaimKind.NONE) and not ty.allows_none(lower.type_of(node.func)):
         reason = f"{lower.quoted(node)} needs items that are not `None`, and their type allows it"
+        if any(keyword.arg == "key" for keyword in node.keywords):
+            reason = f"{lower.quoted(node)} fails if an item or what its key gives is `None`, and the types allow it"
         lower.give_up(node.func, reason, "leave those out with `if item is not None`", ir.ClaimKind.NONE)
+    mappings.give_up_on_pairs(lower, node)
     if is_static and (result := consumers.on_syntax(lower, only, node, type_)):
         return result
     callee = None if is_static and facts.style is not CallStyle.METHOD else _callee(lower, node, facts)

@@ -11,7 +11,7 @@ from hornbeam.frontends.python.cpython.layout import INTEGERS, MAPPINGS, SEQUENC
 from hornbeam.frontends.python.cpython.lowering import Lowering
 from hornbeam.frontends.python.cpython.values import Value
 from hornbeam.frontends.python.semantic import types as ty
-from hornbeam.frontends.python.semantic.interface import RecordKind
+from hornbeam.frontends.python.semantic.interface import KeyChange, RecordKind
 from hornbeam.frontends.python.semantic.symbols import ClassInfo
 from hornbeam.frontends.python.semantic.types import Type
 from hornbeam.ir import program as ir
@@ -24,6 +24,9 @@ _PLAIN_KEYS = (INTEGERS, {Kind.STR}, {Kind.BYTES}, {Kind.ENUM})
 _EQUAL_TO_NO_OTHER = (Kind.STR, Kind.BYTES, Kind.ENUM)
 """No value of another kind is equal to one of these, whatever else the container holds."""
 _MAX_KEY_PARTS = 4
+KEY_ERA = Field(" era of keys")
+"""It changes whenever an object may have come to hash or compare differently."""
+_KEY_IN_ERA = Field(" key in era", mutable=False, is_constant=True, is_keyed=True, is_opaque=True)
 
 
 def has_plain_keys(lower: Lowering, container: Type, key: Type) -> bool:
@@ -35,7 +38,10 @@ def key_term(lower: Lowering, container: Value, key: Value) -> Term:
     """An integer that is the same for equal keys. Nothing is known of it unless the key is a plain one."""
     if (term := plain_key(lower, container, key)) is None:
         is_function = Kind.FUNCTION in lower.layouts.kinds(key.type)  # different closures may keep one frame
-        term = lower.choose() if is_function else _opaque_key(lower, key)
+        change = lower.semantics.key_change(key.type)
+        term = lower.choose() if is_function or change is KeyChange.ANY_TIME else _opaque_key(lower, key)
+        if change is KeyChange.BY_FIELDS:
+            term = item(term, _KEY_IN_ERA, load(GLOBALS, KEY_ERA))
     return lower.hold(term if key.is_none is None else t.ite(key.is_none, handles.NONE, term))
 
 
@@ -201,3 +207,10 @@ def some_key(lower: Lowering, container: Value) -> Value:
         key = refinements.assume(lower, any_value(lower, "a key", element))
     lower.assume(contains(lower, container, key))
     return key
+
+
+def give_up_on_pairs(lower: Lowering, node: ast.Call | ast.BinOp | ast.AugAssign) -> None:
+    """Only their type can show that the items which a dictionary is made from are pairs."""
+    if lower.is_listed(node, ir.ClaimKind.UNPACK):
+        reason = f"{lower.quoted(node)} needs items of length 2, and their type allows others"
+        lower.give_up(node, reason, "give it tuples of two, as in `(key, value)`", ir.ClaimKind.UNPACK)

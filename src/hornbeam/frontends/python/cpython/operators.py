@@ -5,22 +5,25 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 
-from hornbeam.frontends.python.cpython import comparisons, floats, mappings, sequences, sets
+from hornbeam.frontends.python.cpython import comparisons, floats, mappings, sequences, sets, subscripts
 from hornbeam.frontends.python.cpython.constants import constant_value
 from hornbeam.frontends.python.cpython.conversions import any_value, unknown
 from hornbeam.frontends.python.cpython.layout import (
     FROZEN_SEQUENCES,
     INTEGERS,
     KEYED,
+    MAPPINGS,
     NUMBERS,
     SEQUENCES,
     SUBSTRINGS,
     Kind,
 )
 from hornbeam.frontends.python.cpython.lowering import NOTHING, Lowering
+from hornbeam.frontends.python.cpython.mappings import give_up_on_pairs
 from hornbeam.frontends.python.cpython.values import Value
 from hornbeam.frontends.python.lower.errors import Error
 from hornbeam.frontends.python.semantic import types as ty
+from hornbeam.frontends.python.semantic.patterns import percent_keys
 from hornbeam.frontends.python.semantic.types import Type
 from hornbeam.frontends.python.source_text import Located
 from hornbeam.ir import program as ir
@@ -53,11 +56,12 @@ def binary(lower: Lowering, node: ast.BinOp | ast.AugAssign, left: Value, right:
     nodes = (node.left, node.right) if isinstance(node, ast.BinOp) else (node.target, node.value)
     left = lower.present(left, nodes[0])
     if isinstance(node.op, ast.Mod) and lower.layouts.kinds(left.type) <= {Kind.STR, Kind.BYTES, Kind.BYTEARRAY}:
-        lower.cannot_fail(node)
+        _take_named_fields(lower, node, nodes, left, right)
         comparisons.look_at(lower, [right], comparisons.FORMATTING)
         lower.may_raise()
         return any_value(lower, lower.quoted(node), type_)
     right = lower.present(right, nodes[1])
+    give_up_on_pairs(lower, node)
     kinds = {lower.kind(left), lower.kind(right)}
     if kinds <= NUMBERS and not isinstance(node.op, ast.MatMult):
         return arithmetic(lower, node, node.op, left, right, type_)
@@ -65,6 +69,23 @@ def binary(lower: Lowering, node: ast.BinOp | ast.AugAssign, left: Value, right:
         lower.cannot_fail(node)
         return result
     return _on_objects(lower, node, nodes, left, right, type_)
+
+
+def _take_named_fields(
+    lower: Lowering, node: ast.BinOp | ast.AugAssign, nodes: tuple[ast.expr, ast.expr], template: Value, table: Value
+) -> None:
+    """For `"%(name)s" % table`."""
+    keys = percent_keys(template.constant.value) if template.constant else None
+    if not lower.is_listed(node, ir.ClaimKind.KEY) or keys == []:
+        lower.cannot_fail(node)
+    elif lower.kind(table) not in MAPPINGS:
+        lower.blame(node, nodes[1], table)
+    elif keys is None:
+        lower.give_up(node, f"the format {lower.quoted(nodes[0])} is not a constant, so it may ask for any key")
+        lower.unmodelled(f"the fields of {lower.quoted(node)}", handed=lower.references([table]))
+    else:
+        for key in keys:
+            subscripts.look_up(lower, node, table, constant_value(lower, key), ty.UNKNOWN)
 
 
 def arithmetic(lower: Lowering, node: Located, op: ast.operator, left: Value, right: Value, type_: Type) -> Value:

@@ -120,7 +120,7 @@ def read(lower: Lowering, subscript: Subscript, type_: Type) -> Value:
 def look_up(lower: Lowering, node: Located, mapping: Value, key: Value, type_: Type) -> Value:
     comparisons.look_at(lower, [key])
     kinds = lower.layouts.kinds(mapping.type)
-    if kinds <= {Kind.DEFAULT_DICT, Kind.COUNTER}:
+    if kinds <= ({Kind.COUNTER} if lower.semantics.may_lack_factory() else {Kind.DEFAULT_DICT, Kind.COUNTER}):
         lower.cannot_fail(node)
     else:
         check_key(lower, node, mapping, key)

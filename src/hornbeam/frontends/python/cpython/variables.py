@@ -139,6 +139,9 @@ def check_bound(lower: Lowering, node: ast.Name) -> None:
     binding = lower.semantics.binding(node)
     if binding in lower.bound_flags:
         lower.check(node, ir.ClaimKind.INITIALIZED, lower.bound_flags[binding], Error.UnboundLocalError)
+    elif binding is None:
+        reason = f"`{node.id}` is defined nowhere in this file"
+        lower.give_up(node, reason, f"define or import `{node.id}`", ir.ClaimKind.INITIALIZED)
     else:
         reason = f"whether `{node.id}` has a value by now depends on other code"
         lower.give_up(node, reason, f"give `{node.id}` a first value", ir.ClaimKind.INITIALIZED)

@@ -16,6 +16,7 @@ from hornbeam.frontends.python.semantic.facts import Facts
 from hornbeam.frontends.python.semantic.flows import Flows
 from hornbeam.frontends.python.semantic.inference import Inference
 from hornbeam.frontends.python.semantic.joins import is_never
+from hornbeam.frontends.python.semantic.late_globals import LateGlobals
 from hornbeam.frontends.python.semantic.members import Members
 from hornbeam.frontends.python.semantic.names import External, Names
 from hornbeam.frontends.python.semantic.operators import Operators
@@ -45,6 +46,7 @@ class Analysis:
         self.members = Members(self.inference, self.outside)
         self.operators = Operators(self.members, StubCalls(self.inference))
         self.calls = Calls(self.operators, self.records)
+        self.late_globals = LateGlobals(names, self.solver)
         self.facts: dict[FunctionInfo, Facts] = {}
         self.uses: dict[FunctionInfo, list[tuple[FunctionInfo, ast.AST]]] = {}
         self._readings: list[FunctionInfo] = []
@@ -76,7 +78,13 @@ class Analysis:
         for stage in (0, 1, 2):  # each kind of code mostly reads what the earlier ones make
             self.solver.pending |= dict.fromkeys(function for function in functions if _stage(function) == stage)
             self._drain()
-        steps = (self._take_hints, self._open_unused, self._widen_tested, self._fill_from_outside)
+        steps = (
+            self._take_hints,
+            self._open_unused,
+            self._widen_tested,
+            self._fill_from_outside,
+            self._find_early_calls,
+        )
         while any(map(self._changes_something, steps)):
             self._drain()
         self.solver.is_finished = True
@@ -101,7 +109,7 @@ class Analysis:
         del solver.pending[function]
         caller, solver.current = solver.current, function
         self._readings.append(function)
-        facts = self.facts[function] = FunctionReader(function, self.calls, self.constants).read()
+        facts = self.facts[function] = FunctionReader(function, self.calls, self.constants, self.late_globals).read()
         self._readings.pop()
         solver.current = caller
         if facts.doubts:
@@ -148,6 +156,9 @@ class Analysis:
             facts = self.facts[function]
             for doubt in facts.doubts.values():
                 Widening(self.flows, function, facts, doubt.tested).follow(doubt.node)
+
+    def _find_early_calls(self) -> None:
+        self.late_globals.find_early_calls(self.facts)
 
     def _fill_from_outside(self) -> None:
         """What the project leaves empty or `None`, and lets others write, is there for them to fill."""

@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from hornbeam.frontends.python.semantic import effects
 from hornbeam.frontends.python.semantic.arguments import Argument, Parameter, Spread, match_arguments, parameter_list
 from hornbeam.frontends.python.semantic.cells import Flag
-from hornbeam.frontends.python.semantic.facts import Call, Facts, Reading
-from hornbeam.frontends.python.semantic.generics import TypeVariable
+from hornbeam.frontends.python.semantic.facts import Call, Reading
 from hornbeam.frontends.python.semantic.interface import AttributeKind, CallFacts, CallStyle, Dispatch, RecordKind
 from hornbeam.frontends.python.semantic.joins import is_never, is_unknown, of_members
 from hornbeam.frontends.python.semantic.library_calls import LibraryCalls, may_call_back
 from hornbeam.frontends.python.semantic.lookups import Found, Super
+from hornbeam.frontends.python.semantic.managers import may_catch_at_yield
 from hornbeam.frontends.python.semantic.operators import Operators
 from hornbeam.frontends.python.semantic.records import Layout, Records
 from hornbeam.frontends.python.semantic.reflection import REFLECTIVE, Reflection
 from hornbeam.frontends.python.semantic.stub_calls import Fit
 from hornbeam.frontends.python.semantic.stubs import Stub
+from hornbeam.frontends.python.semantic.suspects import Suspect
 from hornbeam.frontends.python.semantic.symbols import Binding, ClassInfo, FunctionInfo
-from hornbeam.frontends.python.semantic.traits import ACCESSORS, Role, simple_name
+from hornbeam.frontends.python.semantic.traits import Role
 from hornbeam.frontends.python.semantic.types import (
     NEVER,
     UNKNOWN,
@@ -35,6 +37,9 @@ from hornbeam.frontends.python.semantic.types import (
     Unknown,
     members,
 )
+from hornbeam.frontends.python.semantic.unseen_calls import UnseenCalls
+
+_PUSHING_EXITS = (".push", ".push_async_exit")  # of an `ExitStack`, which then swallows what the callback does
 
 
 @dataclass(slots=True)
@@ -61,6 +66,7 @@ class Calls:
         self.inference, self.flows, self.solver = operators.inference, operators.flows, operators.solver
         self.classes, self.slots = operators.classes, operators.slots
         self.library_calls, self.reflection = LibraryCalls(operators), Reflection(operators.members)
+        self.unseen = UnseenCalls(operators.members, operators.stub_calls)
 
     def call(self, reading: Reading, node: ast.Call, arguments: Sequence[Argument], is_only_read: bool) -> Type:
         if reading.expects_error:
@@ -72,6 +78,9 @@ class Calls:
         self._call_each(outcome, facts.types[node.func])
         if found:
             self._account_for_lookup(outcome, found)
+        if outcome.is_open:
+            suspects = [*self.unseen.suspects_of(facts.types[node.func], node.func), *(found.suspects if found else ())]
+            outcome.type = self.unseen.result(outcome.type, suspects, arguments)
         if len(outcome.styles) > 1:  # no one way of passing the arguments fits all
             outcome.hidden |= outcome.functions
             outcome.functions, outcome.library, outcome.is_open = {}, {}, True
@@ -144,6 +153,8 @@ class Calls:
         receiver = self._receiver(outcome, function) if callee.is_bound else None
         result = self.inference.enter(function, outcome.arguments, receiver)
         outcome.type = self.flows.join(outcome.type, self._by_overloads(outcome, function, receiver, result))
+        if traits.is_context_manager and may_catch_at_yield(function):
+            self._note_swallowing(outcome)
         if traits.is_context_manager or traits.given:
             outcome.hidden[function], outcome.is_open = None, True
         else:
@@ -194,11 +205,7 @@ class Calls:
         name = callee.name if isinstance(callee, LibraryFunction) else callee.cls.name
         receiver = callee.receiver if isinstance(callee, LibraryFunction) else None
         reading, node = outcome.reading, outcome.node
-
-        def call_back(argument: Argument, values: Sequence[Type]) -> Type:
-            return self._call_back(outcome, argument, values)
-
-        call = Call(reading, node, name, outcome.arguments, call_back)
+        call = Call(reading, node, name, outcome.arguments, partial(self._call_back, outcome))
         if name in ("copy.copy", "copy.replace", "dataclasses.replace"):
             self._note_copy(outcome.arguments)
         if name in ("operator.methodcaller", "operator.attrgetter"):
@@ -209,14 +216,16 @@ class Calls:
             result = self.reflection.call(call, receiver, outcome.is_only_read)
         else:
             result = self.library_calls.call(callee, call)
+        if name == "functools.partial" and isinstance(result, Instance) and outcome.arguments:
+            applied = outcome.arguments[0].type
+            suspects = [*self.unseen.suspects_of(applied), *map(Suspect, members(applied))]
+            result = replace(result, args=(self.unseen.result(result.args[0], suspects, ()),))
         outcome.type = self.flows.join(outcome.type, result)
         reading.runs_code |= not effects.is_inert(name) or may_call_back(call)
         is_changing = name.rpartition(".")[2] in effects.CHANGING_METHODS or name.endswith("__")
         reading.changes_contents |= is_changing or name in effects.CHANGING_FUNCTIONS
-        if name == "contextlib.suppress" and not isinstance(
-            self.classes.syntax.parent(reading.module, node), ast.withitem
-        ):
-            self.solver.mark(Flag.LOOSE_SUPPRESS, None)
+        if name == "contextlib.suppress" or (name.startswith("contextlib.") and name.endswith(_PUSHING_EXITS)):
+            self._note_swallowing(outcome)
         if name == "builtins.slice":
             self.solver.mark(Flag.SLICE_OBJECTS, None)
         is_bound = receiver is not None and not isinstance(receiver, ClassObject)
@@ -226,6 +235,10 @@ class Calls:
         else:
             outcome.library[name] = None
             outcome.styles.add(self._style(outcome, is_bound))
+
+    def _note_swallowing(self, outcome: _Outcome) -> None:
+        if not isinstance(self.classes.syntax.parent(outcome.reading.module, outcome.node), ast.withitem):
+            self.solver.mark(Flag.LOOSE_SUPPRESS, None)
 
     def _note_copy(self, arguments: Sequence[Argument]) -> None:
         original = arguments[0].type if arguments else NEVER
@@ -260,6 +273,7 @@ class Calls:
         """Only a lambda that is written in the call is known to have no other use."""
         outcome = _Outcome(outer.reading, outer.node, [Argument(value) for value in values])
         self._call_each(outcome, callback.type)
+        outcome.type = self.unseen.result(outcome.type, self.unseen.suspects_of(callback.type), outcome.arguments)
         if isinstance(callback.node, ast.Lambda):
             outer.reading.facts.uses.setdefault(outer.node, []).extend(outcome.functions)
         else:
@@ -316,6 +330,9 @@ class Calls:
         is_bare = all(ancestor.module or not self._builds(ancestor) for ancestor in self.classes.ancestors(cls))
         if not is_bare:
             self._open(outcome, NEVER)
+            if self.classes.inherits(cls, "collections.defaultdict"):
+                call = Call(outcome.reading, outcome.node, "", outcome.arguments, partial(self._call_back, outcome))
+                self.flows.insert(instance, *self.library_calls.default_entries(call))
             if self.classes.inherits(cls, "typing.Iterable") and outcome.arguments:
                 self.flows.insert(instance, *[UNKNOWN] * (2 if self.classes.inherits(cls, "typing.Mapping") else 1))
         return False
@@ -335,25 +352,3 @@ class Calls:
             self._open(outcome, NEVER)
         elif layout.kind is RecordKind.TYPED_DICT:
             self.flows.note_keys(cls, {fields[position].name for position, _ in matching.pairs})
-
-    def decorated(self, facts: Facts, function: FunctionInfo, decorators: Sequence[ast.expr]) -> Type:
-        """What a decorator leaves under the function's name. Its annotation may promise the same result."""
-        name = simple_name(function)
-        replacing = [node for node in decorators if node in facts.types]
-        if self.classes.traits(function).role not in ACCESSORS and all(
-            self._keeps_result(facts.types[n]) for n in replacing
-        ):
-            return CallableType(self.inference.result(function, {})) if replacing else UNKNOWN
-        return Unknown(f"a decorator may replace `{name}`", "annotate the variable that holds its result")
-
-    def _keeps_result(self, decorator: Type) -> bool:
-        """Whether it is declared to give a function with the result type of the one that it is given."""
-        if not isinstance(decorator, FunctionType) or len(decorator.function.parameters) != 1:
-            return False
-        given = self.slots.parameter_annotation(decorator.function.parameters[0])
-        result = self.slots.result_annotation(decorator.function)
-        if given is None or result is None:
-            return False
-        template = self.slots.template(given)
-        returned = template.result if isinstance(template, CallableType) else template
-        return isinstance(returned, TypeVariable) and template == self.slots.template(result)

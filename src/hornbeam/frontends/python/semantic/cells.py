@@ -69,6 +69,8 @@ class Flag(Enum):
     """Attributes of the class's objects are assigned under computed names."""
     TAMPERED = auto()
     """And what is assigned may be of any type."""
+    SHARED_STATE = auto()
+    """Objects of the class are given a `__dict__` that has other names, so their fields may change at any time."""
     COPIED = auto()
     """An object of the class is copied field by field, so that two share their containers."""
     EXTENDED = auto()
@@ -77,6 +79,8 @@ class Flag(Enum):
     """Other code than its own function assigns the variable."""
     CALLED_BLINDLY = auto()
     """A method of this name is called on a value of unknown type."""
+    OPEN_NAMESPACE = auto()
+    """The module's variables are assigned under computed names."""
     READ_BLINDLY = auto()
     """An attribute of this name is read from a value of unknown type."""
     SET_BY_NAME = auto()
@@ -84,7 +88,7 @@ class Flag(Enum):
     TAKEN_BY_NAME = auto()
     """`getattr` or a class pattern reads the cell, so that no attribute in the text shows what is done with it."""
     LOOSE_SUPPRESS = auto()
-    """A `contextlib.suppress` is kept or handed on, so that a manager of unknown type may be one."""
+    """A `contextlib.suppress` or its like is kept or handed on, so that a manager of unknown type may be one."""
     PATCHED = auto()
     """The project assigns this name of the standard library."""
     UNBOUND_CAPTURE = auto()
@@ -93,6 +97,10 @@ class Flag(Enum):
     """An object of the `TypedDict` may be without this key, whatever the class says."""
     SLICE_OBJECTS = auto()
     """The project makes slices as values, so an index of unknown type may be one."""
+    RETURNS_NONE = auto()
+    """The function may return `None`, which its annotation, such as `Any`, hides."""
+    NO_FACTORY = auto()
+    """A `defaultdict` may be without a factory, and then fails as a plain dictionary does."""
     BUSY_FACTORY = auto()
     """A `defaultdict` has a factory that is not of the library."""
 

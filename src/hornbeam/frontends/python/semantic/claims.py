@@ -13,6 +13,7 @@ from hornbeam.frontends.python.semantic.expressions import CONSUMERS
 from hornbeam.frontends.python.semantic.failures import Failure, Failures
 from hornbeam.frontends.python.semantic.handlers import Guard, guard_of_try, guard_of_with, stops
 from hornbeam.frontends.python.semantic.interface import ListedClaim
+from hornbeam.frontends.python.semantic.items import Items
 from hornbeam.frontends.python.semantic.operators import class_name
 from hornbeam.frontends.python.semantic.signatures import Signatures
 from hornbeam.frontends.python.semantic.symbols import FunctionInfo, ScopeKind
@@ -74,6 +75,7 @@ class _Lister:
         self.analysis, self.signatures, self.function = analysis, signatures, function
         self.facts = analysis.facts[function]
         self.failures = Failures(analysis, self.facts)
+        self.items = Items(analysis, self.facts)
         self.entries: list[_Entry] = []
         self.uses: dict[ast.AST, _Place] = {}
         self._preconditions = signatures.signature(function).preconditions
@@ -130,9 +132,7 @@ class _Lister:
         match node:
             case ast.Name():
                 if node in self.facts.unbound:
-                    binding = self.analysis.syntax.bindings[node]
-                    is_local = binding.function is self.function and binding.scope is not ScopeKind.MODULE
-                    yield node, Failure(ClaimKind.INITIALIZED, (UnboundLocalError if is_local else NameError,))
+                    yield from self._unbound(node)
                 yield from self._mention(node)
             case ast.Attribute():
                 self._not_passed.add(node.value)
@@ -176,6 +176,13 @@ class _Lister:
             case ast.ExceptHandler(type=ast.expr() as part) | ast.MatchClass(part):
                 self._not_passed.add(part)
 
+    def _unbound(self, node: ast.Name) -> Iterator[tuple[ast.expr, Failure]]:
+        binding = self.analysis.syntax.bindings.get(node)
+        is_global = binding is None or binding.scope is ScopeKind.MODULE
+        is_own = binding is not None and binding.function is self.function
+        if is_own or not (is_global and self.analysis.late_globals.is_supplied(self.function.module, node.id)):
+            yield node, Failure(ClaimKind.INITIALIZED, (UnboundLocalError if is_own and not is_global else NameError,))
+
     def _none(self, *operands: ast.expr, failure: Failure = _NONE_OPERAND) -> list[tuple[ast.expr, Failure]]:
         return [(operand, failure) for operand in operands if allows_none(self.facts.types.get(operand, NEVER))]
 
@@ -194,6 +201,8 @@ class _Lister:
     ) -> Iterator[tuple[ast.expr | ast.stmt, Failure]]:
         if isinstance(node, ast.AugAssign):
             self._updated.add(left)
+            if isinstance(operator, ast.BitOr) and "builtins.dict" in map(class_name, self.failures.choices(left)):
+                yield from [(node, _UNPACK)] if self.items.may_be_no_pair(self.items.pairs_in(right)) else ()
         sides = [*self.failures.choices(left), *self.failures.choices(right)]
         is_union_of_types = isinstance(operator, ast.BitOr) and not any(map(class_name, sides))
         is_text = any(
@@ -247,12 +256,24 @@ class _Lister:
             for used in self._items_used(name, node):
                 if allows_none(self.analysis.inference.iterated(without_none(self.facts.types.get(used, NEVER)))):
                     yield node.func, _NONE_OPERAND
+            if source := self.items.source_of_pairs(node, name):
+                pairs = self.items.pairs_in(source)
+                yield from [(node, _UNPACK)] if self.items.may_be_no_pair(pairs) else ()
+                yield from [(node.func, _NONE_OPERAND)] if allows_none(pairs) else ()
         if items := combined_items(node, facts.dispatch.library if facts else ()):
             item = self.analysis.inference.iterated(self.facts.types.get(items, NEVER))
             yield from [(items, _NONE_OPERAND)] if allows_none(item) else ()
+        if node in self.facts.ordered and self.items.may_order_none(node, self._has_none_claim(node, items)):
+            yield node.func, _NONE_OPERAND
         yield from ((node, failure) for failure in self.failures.of_call(node))
         if any(map(self.signatures.requires_something, self.facts.hidden_uses.get(node, ()))):
             yield node, _REQUIRES
+
+    def _has_none_claim(self, ordering: ast.Call, items: ast.expr | None) -> bool:
+        """Whether the values that it compares are claimed one by one, as in `max(items)` and `max(a, b)`."""
+        names = self.facts.calls[ordering].dispatch.library
+        has_key = any(keyword.arg == "key" for keyword in ordering.keywords)
+        return items is not None or (not has_key and len(ordering.args) > 1 and not _ITERATING_ALL.isdisjoint(names))
 
     def _items_used(self, name: str, node: ast.Call) -> list[ast.expr]:
         """The arguments of which no item may be `None`, apart from those that `combined_items` finds."""

@@ -37,6 +37,13 @@ _LENGTHS = range(16)  # of the tuples that a test of `len` tells apart
 
 class Conditions(Expressions, ABC):
     def branch(self, test: ast.expr) -> tuple[State, State]:
+        states = self._branch(test)
+        if self.doubtful or self.function.parent is None:
+            states = states[0].fork(), states[1].fork()
+            self.learn_from_guard(test, states)
+        return states
+
+    def _branch(self, test: ast.expr) -> tuple[State, State]:
         match test:
             case ast.UnaryOp(ast.Not(), operand):
                 if_false, if_true = self.branch(operand)

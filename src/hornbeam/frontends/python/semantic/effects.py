@@ -73,6 +73,13 @@ def combined_items(call: ast.Call, names: Iterable[str]) -> ast.expr | None:
     return call.args[0] if is_iterated and not isinstance(call.args[0], ast.Starred) else None
 
 
+def is_new_dictionary(node: ast.expr | None) -> bool:
+    match node:
+        case ast.Dict() | ast.DictComp() | ast.Call(ast.Name("dict") | ast.Attribute(attr="copy" | "deepcopy")):
+            return True
+    return False
+
+
 def is_inert(name: str) -> bool:
     """Whether it keeps nothing that it is given except in its result or its receiver, and calls back only what a
     parameter of a callable type is given."""

@@ -8,13 +8,16 @@ from collections.abc import Sequence
 
 from hornbeam.frontends.python.semantic.arguments import Argument, Spread
 from hornbeam.frontends.python.semantic.cells import Cell, Contents
-from hornbeam.frontends.python.semantic.effects import READING_METHODS, words
+from hornbeam.frontends.python.semantic.effects import words
+from hornbeam.frontends.python.semantic.flows import NAMESPACE
 from hornbeam.frontends.python.semantic.interface import AttributeKind, CallFacts, CallStyle, Dispatch
 from hornbeam.frontends.python.semantic.joins import is_never, is_unknown
 from hornbeam.frontends.python.semantic.library_calls import is_lazy
 from hornbeam.frontends.python.semantic.library_values import TYPE_FORM
 from hornbeam.frontends.python.semantic.lookups import Super
 from hornbeam.frontends.python.semantic.names import Package
+from hornbeam.frontends.python.semantic.namespaces import NamespaceUses
+from hornbeam.frontends.python.semantic.operators import class_name
 from hornbeam.frontends.python.semantic.scopes import Comprehension, Scoped, defaults_of
 from hornbeam.frontends.python.semantic.state import State, joined, joined_all
 from hornbeam.frontends.python.semantic.symbols import Binding, FunctionInfo, FunctionNode
@@ -49,6 +52,10 @@ _SENT = Unknown("what is sent to a generator is not followed")
 
 
 class Expressions(Variables, ABC):
+    @property
+    def namespace_uses(self) -> NamespaceUses:
+        return NamespaceUses(self.classes, self.function)
+
     @abstractmethod
     def branch(self, test: ast.expr) -> tuple[State, State]:
         """Reads a test, and gives what is known when it is true and when it is false."""
@@ -132,13 +139,16 @@ class Expressions(Variables, ABC):
 
     def read_attribute(self, node: ast.Attribute, owner: Type) -> Type:
         found = self.facts.attributes[node] = self.members.read(owner, self.syntax.attribute_name(node), node)
-        if node.attr == "__dict__" and self._copies_fields(node):
+        if node.attr == "__dict__" and self.namespace_uses.copies_fields(node):
             self.calls.reflection.note_copy(owner)
             found.may_be(AttributeKind.UNKNOWN)
         elif node.attr == "__dict__":
-            self.calls.reflection.open_namespace(owner, is_only_read := self._is_only_read(node))
+            self.calls.reflection.open_namespace(owner, is_only_read := self.namespace_uses.is_only_read(node))
             if not is_only_read:
                 found.may_be(AttributeKind.UNKNOWN)  # any field may be about to change
+        if node.attr == "__dict__" and self.namespace_uses.is_saved(node):
+            self.calls.reflection.open_namespace(owner, is_only_read=False)
+            found.type = NAMESPACE
         if found.accessors:
             self.facts.uses[node] = list(found.accessors)
         if not self.state.chains:
@@ -148,36 +158,6 @@ class Expressions(Variables, ABC):
         if is_computed or AttributeKind.UNKNOWN in found.kinds:
             self.other_code_runs()
         return (chain and self.state.chains.get(chain)) or found.type
-
-    def _copies_fields(self, node: ast.Attribute) -> bool:
-        """Whether it is a side of `new.__dict__.update(self.__dict__)`, or part of pickling. Both keep all types."""
-        if self.function.name.endswith((".__setstate__", ".__getstate__")):
-            return True
-        parent = self.syntax.parent(self.function.module, node)
-        call = self.syntax.parent(self.function.module, parent) if isinstance(parent, ast.Attribute) else parent
-        match call:
-            case ast.Call(ast.Attribute(ast.Attribute(attr="__dict__"), "update"), [ast.Attribute(source, "__dict__")]):
-                return self.classes.self_class(self.function, source) is not None and "copy" in self.function.name
-        return False
-
-    def _is_only_read(self, node: ast.expr) -> bool:
-        """Whether nothing is stored in the namespace that this expression gives."""
-        match self.syntax.parent(self.function.module, node):
-            case (
-                ast.Subscript(ctx=ast.Load())
-                | ast.Compare()
-                | ast.For()
-                | ast.comprehension()
-                | ast.Dict(keys=[None, *_])
-            ):
-                return True
-            case ast.BinOp(op=ast.Mod()) | ast.keyword(arg=None) | ast.FormattedValue():
-                return True
-            case ast.Attribute(attr=name):
-                return name in READING_METHODS
-            case ast.Call(ast.Name("len" | "list" | "dict" | "sorted" | "set" | "repr" | "str" | "print")):
-                return True
-        return False
 
     def _subscript(self, node: ast.Subscript) -> Type:
         container = self.type_of(node.value)
@@ -265,8 +245,10 @@ class Expressions(Variables, ABC):
         if isinstance(node, ast.YieldFrom):
             generator = self.annotations.library.named("typing.Generator")
             ends = [self.flows.arguments_as(member, generator) for member in members(value.type)]
-            return self.flows.unite(end[2] if end else UNKNOWN for end in ends)
-        return _SENT
+            is_container = all(class_name(member) and not is_lazy(member) for member in members(value.type))
+            otherwise = NONE if is_container else self.join(UNKNOWN, NONE)
+            return self.flows.unite(end[2] if end else otherwise for end in ends)
+        return self.join(_SENT, NONE)  # which is what `next` sends
 
     def _comprehension(self, node: Comprehension, is_lazy: bool) -> Type:
         self.type_of(node.generators[0].iter)
@@ -309,6 +291,7 @@ class Expressions(Variables, ABC):
         for parameter, default in defaults_of(node).items():
             cell, value = self.slots.parameter(self.syntax.bindings[parameter]), self.type_of(default)
             self.flows.store(cell, self.argument(default, value))
+            self.inference.suspect(self.syntax.bindings[parameter], value)
             if value == NONE:
                 self.flows.grow(cell, NONE)
         self.capture(function)
@@ -337,9 +320,11 @@ class Expressions(Variables, ABC):
         for used in (self.facts.uses, self.facts.hidden_uses):
             used.pop(node, None)
         is_namespace = name in ("builtins.vars", "builtins.globals")
-        found = self.calls.call(self.reading, node, arguments, is_namespace and self._is_only_read(node))
+        found = self.calls.call(self.reading, node, arguments, is_namespace and self.namespace_uses.is_only_read(node))
         self.settle()
         self.look_at(*(argument.type for argument in arguments))
+        if is_namespace and self.namespace_uses.is_saved(node):
+            return NAMESPACE
         if node.func in self.facts.type_expressions:  # as in `list[int]()`
             return self._promised(Scoped(self.scope, node.func), found)
         return found

@@ -40,6 +40,8 @@ class Facts:
     """The writes whose value a read of a local may see."""
     sources: dict[ast.AST, Type] = field(default_factory=dict)
     """For the target of a `for`, the type of what is iterated."""
+    ordered: dict[ast.Call, Type] = field(default_factory=dict)
+    """What a call that sorts or selects compares: the items, or what its key gives."""
     doubts: dict[ast.AST, Doubt] = field(default_factory=dict)
 
 

@@ -12,6 +12,7 @@ from hornbeam.frontends.python.semantic.effects import words
 from hornbeam.frontends.python.semantic.facts import Facts
 from hornbeam.frontends.python.semantic.joins import is_never
 from hornbeam.frontends.python.semantic.operators import BINARY_METHODS, class_name, literal_integer
+from hornbeam.frontends.python.semantic.patterns import percent_keys
 from hornbeam.frontends.python.semantic.symbols import Binding
 from hornbeam.frontends.python.semantic.types import (
     UNKNOWN,
@@ -114,9 +115,23 @@ class Failures:
             failure = None if _is_natural(right) or is_nonzero(left) else DIVISION
         else:
             failure = SHIFT if isinstance(operator, ast.LShift | ast.RShift) and not _is_natural(right) else None
+        if isinstance(operator, ast.Mod) and self._may_format_by_name(left, right):
+            yield KEY
         method = f"__{BINARY_METHODS[type(operator)]}__"
         if failure and any(self._may_be_number(member, method) for member in self.choices(left)):
             yield failure
+
+    def _may_format_by_name(self, template: ast.expr, table: ast.expr) -> bool:
+        if not any(class_name(member) in _TEXTS for member in self.choices(template)):
+            return False
+        if not any(isinstance(member, Unknown) or self.is_mapping(member) for member in self.choices(table)):
+            return False
+        return percent_keys(self._constant(template)) != []
+
+    def _constant(self, node: ast.expr) -> object:
+        binding = self.analysis.syntax.bindings.get(node)
+        constant = self.analysis.constants.of_binding(binding) if binding else None
+        return node.value if isinstance(node, ast.Constant) else constant.value if constant else None
 
     def _may_be_number(self, member: Type, method: str) -> bool:
         if not isinstance(member, Instance):
@@ -225,10 +240,7 @@ class Failures:
         """Whether a constant format asks for no more than `str.format` is given."""
         if node is None or not isinstance(node.func, ast.Attribute) or node.func.attr != "format":
             return False
-        source = node.func.value
-        binding = self.analysis.syntax.bindings.get(source)
-        constant = self.analysis.constants.of_binding(binding) if binding else None
-        text = source.value if isinstance(source, ast.Constant) else constant.value if constant else None
+        text = self._constant(node.func.value)
         try:
             fields = list(_fields_of(text)) if isinstance(text, str) else None
         except ValueError:

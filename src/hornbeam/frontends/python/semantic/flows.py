@@ -11,9 +11,11 @@ from hornbeam.frontends.python.semantic.cells import Cell, Contents, Flag
 from hornbeam.frontends.python.semantic.generics import parts_of
 from hornbeam.frontends.python.semantic.joins import Joins, is_never, is_unknown, of_members
 from hornbeam.frontends.python.semantic.slots import CONTAINERS, Slots
+from hornbeam.frontends.python.semantic.suspects import Suspect, Suspects
 from hornbeam.frontends.python.semantic.symbols import ClassInfo
 from hornbeam.frontends.python.semantic.types import (
     NEVER,
+    NONE,
     UNKNOWN,
     CallableType,
     ClassObject,
@@ -25,6 +27,7 @@ from hornbeam.frontends.python.semantic.types import (
     Type,
     UnionType,
     Unknown,
+    allows_none,
     members,
 )
 
@@ -33,6 +36,8 @@ _NO_BEHAVIOUR = frozenset({
     "__init__", "__new__", "__repr__", "__str__", "__format__", "__hash__", "__slots__", "__doc__", "__reduce__"
 })  # fmt: skip
 """Defining only these does not make a subclass act otherwise than the library's class."""
+NAMESPACE = Unknown("a `__dict__` or its like is kept, and changes together with the attributes", "use a copy of it")
+"""Compare with `is`. No annotation makes it a plain dictionary, since a store into one would assign no field."""
 _DEFAULTING = ("collections.defaultdict", "collections.Counter")
 
 
@@ -41,6 +46,7 @@ class Flows:
         self.slots, self.solver, self.classes, self.annotations = slots, slots.solver, slots.classes, slots.annotations
         self.joins = Joins(self.solver, self.classes)
         self.join, self.unite = self.joins.join, self.joins.unite
+        self.suspects = Suspects(self.solver)
         self._displays: dict[Type, dict[str, Argument]] = {}
         self._surprising: dict[tuple[ClassInfo, ClassInfo], bool] = {}
         self._linking: set[tuple[Cell, Cell]] = set()
@@ -173,8 +179,14 @@ class Flows:
     def note_display(self, made: Type, keys: Sequence[Argument], values: Sequence[Argument]) -> None:
         """Keeps the entries of a dictionary's display, in case it is taken for a `TypedDict`."""
         names = [key.node.value if isinstance(key.node, ast.Constant) else None for key in keys]
+        for name, value in zip(names, values, strict=True):
+            self.note_entry(name, value.type)
         if isinstance(made, Instance) and all(isinstance(name, str) for name in names):
             self._displays[made.args[0]] = dict(zip(map(str, names), values, strict=True))
+
+    def note_entry(self, key: object, value: Type) -> None:
+        if isinstance(key, str) and allows_none(value):
+            self.put(self.slots.entries_named(key), NONE)
 
     def note_keys(self, record: ClassInfo, given: Collection[str]) -> None:
         """An object of a `TypedDict` is made with only these keys."""
@@ -215,8 +227,10 @@ class Flows:
         if is_unknown(declared):
             self.solver.lose(value)
             return NEVER
-        excess = []
+        excess: list[Type] = []
         for member in members(value):
+            if member is NAMESPACE and self._may_be_mapping(declared):
+                excess.append(member)
             if type(member) is Unknown or member in targets:
                 continue
             related = [target for target in targets if self.is_related(member, target)]
@@ -230,6 +244,9 @@ class Flows:
                 has_literals = any(isinstance(each, Instance) and each.literal is not None for each in targets)
                 excess.append(member if has_literals else self.plain(member))
         return self.unite(excess)
+
+    def _may_be_mapping(self, type_: Type) -> bool:
+        return any(isinstance(m, Instance) and self.classes.inherits(m.cls, "typing.Mapping") for m in members(type_))
 
     def is_related(self, member: Type, target: Type) -> bool:
         """Whether a value is of a declared type's class, whatever it holds."""
@@ -298,7 +315,7 @@ class Flows:
             if instance and isinstance(target, Instance) and self.classes.is_typed_dict(target.cls):
                 self._take_as_record(instance, target.cls)
             self.solver.lose(member)  # it is taken for a callable, a protocol or a typed dictionary
-            return NEVER
+            return self._implement(member, target) if isinstance(target, Instance) else NEVER
         if self.classes.is_protocol(target.cls) and target.cls.module:
             self.solver.lose(member)
         given = self.arguments_as(member, target.cls) or ()
@@ -318,6 +335,22 @@ class Flows:
         if all(map(is_never, excess)):
             return NEVER
         return replace(target, args=tuple(map(self.join, target.args, excess)))
+
+    def _implement(self, member: Type, protocol: Instance) -> Type:
+        """A value is taken for a protocol that it does not inherit from. Gives what the protocol's type lacks."""
+        classes = self.classes
+        if protocol.cls.module and classes.is_protocol(protocol.cls):
+            if isinstance(member, Instance) and classes.is_protocol(member.cls):
+                self.suspects.forward(member.cls, protocol.cls)
+            else:
+                self.suspects.add(protocol.cls, Suspect(member))
+        elif isinstance(member, Instance) and classes.inherits(protocol.cls, "typing.Iterable") and protocol.args:
+            generators = classes.functions(classes.definition(member.cls, "__iter__"))
+            cells = [self.slots.yielded(function) for function in generators if function.is_generator]
+            cells += map(self.slots.result, classes.functions(classes.definition(member.cls, "__next__")))
+            if any(allows_none(self.solver.read(cell)) for cell in cells):
+                return replace(protocol, args=(self.join(protocol.args[0], NONE), *protocol.args[1:]))
+        return NEVER
 
     def _acts_otherwise(self, cls: ClassInfo, declared: ClassInfo) -> bool:
         """Whether code that is written for a class of the library would be surprised by this subclass."""
@@ -368,7 +401,7 @@ class Flows:
         for member in members(value):
             related = [target for target in members(declared) if self.is_related(member, target)]
             if type(member) is Unknown:
-                found.append(declared)
+                found.append(member if member is NAMESPACE and self._may_be_mapping(declared) else declared)
             elif len(related) == 1 and self._says_more(related[0], member):
                 found.append(related[0])
             else:

@@ -9,28 +9,35 @@ from typing import NamedTuple
 
 from hornbeam.frontends.python.semantic.annotations import substituted
 from hornbeam.frontends.python.semantic.arguments import Argument, Parameter, match_arguments, parameter_list
+from hornbeam.frontends.python.semantic.cells import Flag
 from hornbeam.frontends.python.semantic.flows import Flows
 from hornbeam.frontends.python.semantic.generics import SELF, ClassOf, TypeVariable, variables_in
 from hornbeam.frontends.python.semantic.joins import is_unknown
 from hornbeam.frontends.python.semantic.scopes import parameters_of
 from hornbeam.frontends.python.semantic.stubs import Stub
+from hornbeam.frontends.python.semantic.suspects import Suspect
 from hornbeam.frontends.python.semantic.symbols import Binding, ClassInfo, FunctionInfo
 from hornbeam.frontends.python.semantic.traits import Role
 from hornbeam.frontends.python.semantic.types import (
     NEVER,
+    NONE,
     UNKNOWN,
     CallableType,
     ClassObject,
     FunctionType,
     Instance,
+    LibraryFunction,
     NoneType,
     TupleType,
     Type,
     Unknown,
+    allows_none,
     members,
 )
 
 Solved = dict[TypeVariable, Type]
+GIVES_NONE_LATER = object()
+"""The origin of what may be a coroutine whose result is `None`."""
 _MAX_PROTOCOL_DEPTH = 4  # an iterable's `__iter__` gives an iterator, whose `__next__` gives the item
 _STUB_ROLES = {"staticmethod": Role.STATIC, "classmethod": Role.CLASS, "property": Role.GETTER,
                "cached_property": Role.GETTER, "_magic_enum_attr": Role.GETTER, "setter": Role.SETTER,
@@ -224,16 +231,32 @@ class Inference:
         for member in members(type_):
             given = self.flows.arguments_as(member, self.library.named("typing.Awaitable"))
             found.append(given[0] if given else member if type(member) is Unknown else UNKNOWN)
+            found += [NONE] if isinstance(member, Unknown) and member.origin is GIVES_NONE_LATER else []
         return self.flows.unite(found)
+
+    def parameters(self, function: FunctionInfo) -> list[Parameter]:
+        if function not in self._parameters:
+            self._parameters[function] = [] if isinstance(function.node, ast.Module) else parameter_list(function.node)
+        return self._parameters[function]
+
+    def may_return_none(self, function: FunctionInfo) -> bool:
+        is_optional = allows_none(self.solver.read(self.slots.result(function)))
+        return not function.is_generator and (is_optional or self.solver.has(Flag.RETURNS_NONE, function))
+
+    def suspect(self, parameter: Binding, value: Type) -> None:
+        """The value is passed for a parameter whose type may not come to name it."""
+        for member in members(value):
+            if isinstance(member, (FunctionType, LibraryFunction)):
+                self.flows.suspects.add(parameter, Suspect(member))
+            elif isinstance(member, Unknown) and member.origin:
+                self.flows.suspects.forward(member.origin, parameter)
 
     def enter(self, function: FunctionInfo, arguments: Sequence[Argument], receiver: Type | None) -> Type:
         """Gives a function of the project its arguments, and returns its result. A receiver goes first."""
         if isinstance(function.node, ast.Module):
             return NEVER
-        if function not in self._parameters:
-            self._parameters[function] = parameter_list(function.node)
         given = [Argument(receiver), *arguments] if receiver else arguments
-        matching = match_arguments(self._parameters[function], given)
+        matching = match_arguments(self.parameters(function), given)
         is_generic = self._generic_result(function) is not None
         solved: Solved = {}
         for position, argument in matching.pairs:
@@ -243,6 +266,8 @@ class Inference:
                 self.flows.store(cell, argument)
             if cell.declared is None and not is_unknown(argument.type):
                 self.passed.setdefault(binding, {})[argument.type] = None
+            if cell.fallback is None and (cell.declared is None or is_unknown(cell.declared)):
+                self.suspect(binding, argument.type)
             if is_generic and (annotation := self.slots.parameter_annotation(binding)):
                 self.solve(self.slots.template(annotation), argument.type, solved)
         if is_generic and receiver:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -154,6 +154,16 @@ class Protected(NamedTuple):
     """The methods that assign it, or change its container if that is owned."""
 
 
+class KeyChange(IntEnum):
+    """When a value may come to hash or compare differently."""
+
+    NEVER = 0
+    BY_FIELDS = 1
+    """When a field that `is_compared` is assigned, or unknown code runs."""
+    ANY_TIME = 2
+    """It holds a container that can change."""
+
+
 class ListedClaim(NamedTuple):
     node: ast.AST
     """The `Assert`, `Raise`, `Subscript`, `Call`, `BinOp`, `AugAssign`, `While`, `For` or `Name`. For `unpack` it is
@@ -246,6 +256,14 @@ class Semantics(Protocol):
 
     def fields_assigned(self, names: tuple[str, ...]) -> frozenset[str] | None:
         """The plain fields that the project's methods of these names assign. None if they change anything else."""
+
+    def key_change(self, type_: Type) -> KeyChange: ...
+
+    def is_compared(self, field: str) -> bool:
+        """Whether the equality or the hash of some class of the project may read a field of this name."""
+
+    def may_lack_factory(self) -> bool:
+        """Whether some `defaultdict` of the project may be without one."""
 
     def class_of(self, node: ast.ClassDef) -> ClassInfo: ...
 

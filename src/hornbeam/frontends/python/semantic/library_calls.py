@@ -27,6 +27,7 @@ from hornbeam.frontends.python.semantic.types import (
     TupleType,
     Type,
     Unknown,
+    allows_none,
     members,
     without_none,
 )
@@ -52,6 +53,7 @@ class LibraryCalls:
             words("hypothesis.assume"): lambda call: self.instance("builtins.bool"),
             words("builtins.min builtins.max"): self._extreme,
             words("builtins.sorted"): self._sorted,
+            words("heapq.nlargest heapq.nsmallest"): self._selection,
             words("builtins.map builtins.filter"): self._lazy_callback,
             words("builtins.zip"): self._zip,
             words("builtins.enumerate builtins.reversed builtins.iter"): self._iterator,
@@ -130,6 +132,8 @@ class LibraryCalls:
     def _update(self, call: Call, receiver: Instance) -> Type:
         if self.classes.is_typed_dict(receiver.cls):
             self._lose(call)
+        elif call.name == "collections.defaultdict.__init__":
+            self.flows.insert(receiver, *self.default_entries(call))
         else:
             self.flows.insert(receiver, *self._entries(call.arguments))
         return NONE
@@ -177,6 +181,7 @@ class LibraryCalls:
         keys: Type = NEVER
         values: Type = NEVER
         for argument in arguments:
+            self.flows.note_entry(argument.keyword, argument.type)
             is_named = argument.keyword or argument.spread is Spread.KEYWORDS
             key, value = (
                 (self.instance("builtins.str"), argument.type) if is_named else self.operators.pairs_of(argument.type)
@@ -188,14 +193,20 @@ class LibraryCalls:
         return self.instance(call.name, *map(self.flows.plain, self._entries(call.arguments)))
 
     def _defaultdict(self, call: Call) -> Type:
+        return self.instance(call.name, *self.default_entries(call))
+
+    def default_entries(self, call: Call) -> tuple[Type, Type]:
+        """The keys and the values of a `defaultdict` that is made with these arguments."""
         factory, *rest = call.arguments if call.positional else [Argument(NONE), *call.arguments]
+        if allows_none(factory.type) or factory.spread is not Spread.NONE:
+            self.solver.mark(Flag.NO_FACTORY, None)
         keys, values = self._entries(rest)
         if any(not isinstance(m, ClassObject) or m.cls.module for m in members(without_none(factory.type))) and not (
             isinstance(factory.node, ast.Lambda) and not any(isinstance(n, ast.Call) for n in walk(factory.node))
         ):
             self.solver.mark(Flag.BUSY_FACTORY, None)
         made = call.call_back(factory._replace(node=None), ())
-        return self.instance(call.name, keys, self.flows.join(values, made))
+        return keys, self.flows.join(values, made)
 
     def _copy(self, call: Call) -> Type | None:
         if not call.arguments:
@@ -211,8 +222,30 @@ class LibraryCalls:
         return self.iterated(call.positional[0].type) if call.name.endswith(("pop", "replace")) else NONE
 
     def _apply_key(self, call: Call, item: Type) -> None:
-        if key := call.keyword("key"):
-            call.call_back(key, [item])
+        """Also notes what the call compares."""
+        key = call.keyword("key")
+        ranks = self.flows.join(call.call_back(key, [item]), self._got_by(call, key, item)) if key else NEVER
+        call.reading.facts.ordered[call.node] = ranks if key and key.type != NONE else item
+
+    def _got_by(self, call: Call, key: Argument, item: Type) -> Type:
+        """What a key gives that is an `attrgetter` or an `itemgetter` of constants, as far as that is plain."""
+        made = call.reading.facts.calls.get(key.node) if isinstance(key.node, ast.Call) else None
+        found: list[Type] = []
+        for part in key.node.args if made and isinstance(key.node, ast.Call) else ():
+            which = part.value if isinstance(part, ast.Constant) else None
+            if made and made.dispatch.library == ("operator.attrgetter",) and isinstance(which, str):
+                found.append(self.operators.members.read(item, which).type)
+            elif made and made.dispatch.library == ("operator.itemgetter",) and isinstance(which, int):
+                tuples = [self.flows.tuple_items(member) or () for member in members(item)]
+                found += [items[which] for items in tuples if which < len(items)]
+        return NONE if any(map(allows_none, found)) else NEVER
+
+    def _selection(self, call: Call) -> Type | None:
+        if len(call.positional) < 2:
+            return None
+        item = self.flows.plain(self.iterated(call.positional[1].type))
+        self._apply_key(call, item)
+        return self.instance("builtins.list", item)
 
     def _extreme(self, call: Call) -> Type | None:
         given = call.positional

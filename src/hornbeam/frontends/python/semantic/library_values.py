@@ -40,7 +40,8 @@ class LibraryValues:
         self._named: dict[str, Type] = {}
 
     def patch(self, dotted: str) -> None:
-        if isinstance(self.named(dotted), LibraryFunction | ClassObject):
+        is_new_builtin = dotted.startswith("builtins.") and self.library.find(dotted) is None
+        if is_new_builtin or isinstance(self.named(dotted), LibraryFunction | ClassObject):
             self.solver.mark(Flag.PATCHED, dotted)
 
     def named(self, dotted: str) -> Type:

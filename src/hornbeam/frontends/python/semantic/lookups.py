@@ -18,11 +18,14 @@ from hornbeam.frontends.python.semantic.joins import is_never, is_unknown
 from hornbeam.frontends.python.semantic.library_values import LibraryValues
 from hornbeam.frontends.python.semantic.names import Package
 from hornbeam.frontends.python.semantic.outside import Outside
+from hornbeam.frontends.python.semantic.saved_states import SavedStates
 from hornbeam.frontends.python.semantic.stubs import Stub
+from hornbeam.frontends.python.semantic.suspects import Suspect
 from hornbeam.frontends.python.semantic.symbols import Binding, ClassInfo, FunctionInfo
 from hornbeam.frontends.python.semantic.traits import ACCESSORS, Role
 from hornbeam.frontends.python.semantic.types import (
     NEVER,
+    NONE,
     UNKNOWN,
     CallableType,
     ClassObject,
@@ -33,6 +36,7 @@ from hornbeam.frontends.python.semantic.types import (
     TupleType,
     Type,
     Unknown,
+    allows_none,
     members,
 )
 
@@ -62,6 +66,8 @@ class Found:
     accessors: tuple[FunctionInfo, ...] = ()
     classes: tuple[ClassInfo, ...] = ()
     """The project's classes that the object may be an instance of."""
+    suspects: tuple[Suspect, ...] = ()
+    """For a method of a protocol, those of the project's classes that are taken for the protocol."""
     is_open: bool = False
     """Whether code that is not seen may have put something else there."""
     is_blind: bool = False
@@ -95,6 +101,7 @@ class Lookups:
         self.inference, self.outside, self.flows, self.slots = inference, outside, inference.flows, inference.slots
         self.solver, self.classes, self.annotations = inference.solver, inference.classes, inference.annotations
         self.names, self.values = outside.names, LibraryValues(inference)
+        self.states = SavedStates(self.classes)
         self._plans: dict[tuple[ClassInfo, str, bool], _Plan] = {}
 
     def _add(self, found: Found, kind: AttributeKind, type_: Type) -> None:
@@ -191,10 +198,21 @@ class Lookups:
             found.is_blind = found.is_open = True
             found.kinds -= {AttributeKind.FIELD, AttributeKind.VARIABLE}
             found.kinds |= set() if found.kinds else {AttributeKind.UNKNOWN}
+            self._read_implementations(found, cls)
         self._add_unseen_stores(found, cls)
+
+    def _read_implementations(self, found: Found, protocol: ClassInfo) -> None:
+        for implementation in self.flows.suspects.behind(protocol):
+            values = self.read(implementation.value, found.name).type
+            found.suspects += tuple(Suspect(value) for value in members(values) if isinstance(value, FunctionType))
+            if allows_none(values):
+                found.type = self.flows.join(found.type, NONE)
 
     def _add_unseen_stores(self, found: Found, cls: ClassInfo) -> None:
         is_tampered = self.solver.has(Flag.TAMPERED, cls)
+        if found.cells and (is_tampered or self.states.may_restore(cls, found.name)):
+            for cell in found.cells:
+                self.flows.put(cell, self.solver.read(self.slots.entries_named(found.name)))
         if found.cells and all(cell.root.declared is not None for cell in found.cells):
             return
         stored = self.solver.read(self.slots.blind_stores(found.name))
@@ -241,6 +259,8 @@ class Lookups:
     def _read_field(self, found: Found, instance: Instance, owner: ClassInfo) -> None:
         cell = self.slots.field(owner, found.name)
         found.cells += (cell,)
+        if self.solver.has(Flag.SHARED_STATE, owner):
+            found.may_be(AttributeKind.PASSIVE)
         type_ = self.solver.read(cell)
         annotation = self.classes.own_fields(owner).get(found.name)
         if annotation and instance.args and any(variables_in(template := self.slots.template(annotation))):
@@ -278,6 +298,18 @@ class Lookups:
                 self._add(found, AttributeKind.UNKNOWN, Unknown(f"`{binding.name}` is a descriptor"))
             else:
                 self._add(found, AttributeKind.UNKNOWN if type(value) is Unknown else AttributeKind.VARIABLE, value)
+                if isinstance(receiver, Instance) and self._is_getter_of_none(value):
+                    found.type = self.flows.join(found.type, NONE)
+
+    def _is_getter_of_none(self, value: Type) -> bool:
+        """For a property whose getter a decorator has replaced."""
+        getter = value.origin if isinstance(value, Unknown) else None
+        if not isinstance(getter, FunctionInfo) or self.classes.traits(getter).role is not Role.GETTER:
+            return False
+        functions = [each.value for each in self.flows.suspects.behind(getter)]
+        return any(
+            isinstance(each, FunctionType) and self.inference.may_return_none(each.function) for each in functions
+        )
 
     def _note_borrowed(self, function: FunctionInfo, borrower: ClassInfo | None) -> None:
         """A class may take a method from another that it does not inherit from, as in `run = Job.run`."""

@@ -37,7 +37,7 @@ def swallowing(inference: Inference, facts: Facts, item: ast.withitem, is_async:
     callees = members(facts.types[source.func]) if isinstance(source, ast.Call) and generators else ()
     are_managers = all(inference.classes.traits(function).is_context_manager for function in generators)
     if generators and len(generators) == len(callees) and are_managers:
-        return Swallowing.MAYBE if any(map(_may_catch_at_yield, generators)) else Swallowing.NEVER
+        return Swallowing.MAYBE if any(map(may_catch_at_yield, generators)) else Swallowing.NEVER
     found = (_of_member(inference, member, _name("exit", is_async)) for member in members(without_none(manager)))
     return max(found, default=Swallowing.NEVER)
 
@@ -46,12 +46,18 @@ def shows_swallowing(inference: Inference, outside: Outside) -> bool:
     """Whether the project has a manager that swallows errors, and that code which does not know it may be given."""
     methods = [*outside.methods_named("__exit__"), *outside.methods_named("__aexit__")]
     loose = [each for each in methods if each.owner and inference.solver.has(Flag.EXPOSED, each.owner)]
-    says_true = (
-        isinstance(node, ast.Return) and isinstance(node.value, ast.Constant) and bool(node.value.value)
-        for method in loose
-        for node in walk(method.node)
-    )
+    results = (node.value for method in loose for node in walk(method.node) if isinstance(node, ast.Return))
+    says_true = (value and not _is_false_or_delegated(value) for value in results)
     return inference.solver.has(Flag.LOOSE_SUPPRESS, None) or any(says_true)
+
+
+def _is_false_or_delegated(result: ast.expr) -> bool:
+    match result:
+        case ast.Await(inner):
+            return _is_false_or_delegated(inner)
+        case ast.Call(ast.Attribute(attr="__exit__" | "__aexit__")):
+            return True
+    return isinstance(result, ast.Constant) and not result.value
 
 
 def _name(step: str, is_async: bool) -> str:
@@ -93,7 +99,7 @@ def _may_be_true(inference: Inference, function: FunctionInfo) -> bool:
     return any(not isinstance(value, ast.Constant) or value.value for value in returned)
 
 
-def _may_catch_at_yield(function: FunctionInfo) -> bool:
+def may_catch_at_yield(function: FunctionInfo) -> bool:
     for node in walk(function.node):
         if isinstance(node, ast.With | ast.AsyncWith | ast.Try | ast.TryStar) and _has(node.body, ast.Yield):
             if isinstance(node, ast.With | ast.AsyncWith) or _has(

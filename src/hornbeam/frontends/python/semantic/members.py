@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from hornbeam.frontends.python.semantic.arguments import Argument
 from hornbeam.frontends.python.semantic.cells import Flag
+from hornbeam.frontends.python.semantic.effects import is_new_dictionary
 from hornbeam.frontends.python.semantic.interface import AttributeKind
 from hornbeam.frontends.python.semantic.lookups import Found, Lookups
 from hornbeam.frontends.python.semantic.stubs import Stub
@@ -11,6 +12,7 @@ from hornbeam.frontends.python.semantic.symbols import Binding, ClassInfo
 from hornbeam.frontends.python.semantic.traits import ACCESSORS, Role
 from hornbeam.frontends.python.semantic.types import (
     NEVER,
+    NONE,
     UNKNOWN,
     ClassObject,
     FunctionType,
@@ -19,6 +21,7 @@ from hornbeam.frontends.python.semantic.types import (
     NoneType,
     Type,
     Unknown,
+    allows_none,
     members,
 )
 
@@ -28,6 +31,8 @@ class Members(Lookups):
         """Assigns an attribute; or, with no value, deletes it."""
         found = Found(name, is_store=True)
         for member in members(receiver):
+            if name == "default_factory":
+                self._replace_factory(member, value.type if value else NONE)
             if isinstance(member, Instance) and member.cls.module:
                 self._write_object(found, member, value)
             elif isinstance(member, ClassObject | ModuleType):
@@ -43,6 +48,13 @@ class Members(Lookups):
                     for binding in self.outside.module_variables(name):
                         self.outside.rebind(binding, value.type if value else NEVER)
         return found
+
+    def _replace_factory(self, table: Type, factory: Type) -> None:
+        is_default_dict = isinstance(table, Instance) and self.classes.inherits(table.cls, "collections.defaultdict")
+        for member in members(factory) if is_default_dict or type(table) is Unknown else ():
+            self.solver.mark(Flag.NO_FACTORY if member == NONE else Flag.BUSY_FACTORY, None)
+            if is_default_dict and member != NONE:
+                self.flows.insert(table, NEVER, self.inference.result_of_calling(member))
 
     def _write_blindly(self, name: str, value: Type) -> None:
         self.flows.put(self.slots.blind_stores(name), value)
@@ -64,11 +76,20 @@ class Members(Lookups):
                 # A subclass that declares a narrower type is trusted with what its base class stores.
                 self.flows.put(cell, (value and value.exact) or stored)
             self._add(found, AttributeKind.FIELD, self.solver.read(cell))
+            if self.solver.has(Flag.SHARED_STATE, owner):
+                found.may_be(AttributeKind.PASSIVE)
         for definition in plan.definitions:
             self._write_through(found, definition, instance, value)
         if name in ("__class__", "__dict__"):
             self.tamper(cls, Flag.TAMPERED)
             self.tamper(cls, Flag.OVERWRITTEN)
+        if name == "__dict__" and value and not is_new_dictionary(value.node):
+            self.tamper(cls, Flag.SHARED_STATE)
+        if self.classes.inherits(cls, "builtins.type"):  # the object is a class, whose variable this assigns
+            self._write_blindly(name, stored)
+        if self.classes.is_protocol(cls) and allows_none(stored):
+            for implementation in self.flows.suspects.behind(cls):
+                self.write(implementation.value, name, Argument(NONE))
         if name == "__class__":  # its methods are now another class's, whose constructor has not run
             self.tamper(cls, Flag.EXTENDED)
             for other in members(stored):

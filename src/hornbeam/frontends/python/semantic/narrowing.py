@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from hornbeam.frontends.python.semantic.flows import Flows
+from hornbeam.frontends.python.semantic.flows import NAMESPACE, Flows
 from hornbeam.frontends.python.semantic.joins import is_never, is_unknown, of_members
 from hornbeam.frontends.python.semantic.operators import class_name
 from hornbeam.frontends.python.semantic.symbols import Binding, ClassInfo
@@ -92,7 +92,7 @@ class Narrowing:
         if isinstance(member, Unknown):
             return (
                 [member]
-                if cls.name in ("builtins.object", "builtins.type", "typing.Hashable")
+                if cls.name in ("builtins.object", "builtins.type", "typing.Hashable") or member is NAMESPACE
                 else [_like(tested, member)]
             )
         instance = self.flows.as_instance(member)

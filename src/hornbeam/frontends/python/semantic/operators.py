@@ -16,6 +16,7 @@ from hornbeam.frontends.python.semantic.interface import Constant
 from hornbeam.frontends.python.semantic.joins import is_never, is_unknown
 from hornbeam.frontends.python.semantic.library_values import TYPE_FORM
 from hornbeam.frontends.python.semantic.members import Members
+from hornbeam.frontends.python.semantic.numbers import is_used_as_number
 from hornbeam.frontends.python.semantic.stub_calls import StubCalls
 from hornbeam.frontends.python.semantic.symbols import Binding
 from hornbeam.frontends.python.semantic.types import (
@@ -30,6 +31,7 @@ from hornbeam.frontends.python.semantic.types import (
     TupleType,
     Type,
     Unknown,
+    allows_none,
     members,
     without_none,
 )
@@ -279,9 +281,10 @@ class Operators:
         is_position = is_slice or (class_name(without_none(index)) in _NUMBERS[:2])
         if name == "builtins.str" or (name in ("builtins.bytes", "builtins.bytearray") and is_slice):
             return self.instance(name)
-        if is_unknown(index) and self._may_be_sliced(reading, member):
+        if is_unknown(index) and (self._may_be_sliced(reading, member) or self._may_take_slice(reading, node, member)):
             self._lose_items(member)
-            return index if type(index) is Unknown else UNKNOWN
+            is_optional = class_name(member) and allows_none(self.inference.iterated(member))
+            return self.flows.join(_or_unknown(without_none(index)), NONE if is_optional else NEVER)
         items = self.flows.tuple_items(member)
         if items is not None and (is_position or is_unknown(index)) and not self._overrides(member, "__getitem__"):
             return self._tuple_item(reading, node, items)
@@ -295,9 +298,16 @@ class Operators:
         return self.method(reading, member, "__getitem__", [Argument(index)], node) or self._lost(UNKNOWN, [member])
 
     def _may_be_sliced(self, reading: Reading, member: Instance | TupleType) -> bool:
-        """Elsewhere an index of unknown type is taken for a number, since a slice is written in place."""
+        """Whether the project itself may use a slice as an index of unknown type."""
         is_sequence = isinstance(member, TupleType) or self.classes.inherits(member.cls, "typing.Sequence")
         return is_sequence and (reading.takes_slices or self.solver.has(Flag.SLICE_OBJECTS, None))
+
+    def _may_take_slice(self, reading: Reading, node: ast.Subscript, member: Instance | TupleType) -> bool:
+        """Whether other code may have made the index a slice, which is no number and cannot be ordered with one."""
+        is_sequence = isinstance(member, TupleType) or self.classes.inherits(member.cls, "typing.Sequence")
+        if not is_sequence or self._overrides(member, "__getitem__"):
+            return False
+        return not is_used_as_number(self.classes.syntax, reading.module, node.slice)
 
     def _overrides(self, member: Type, name: str) -> bool:
         is_own = isinstance(member, Instance) and member.cls.module
@@ -346,7 +356,7 @@ class Operators:
     def group(self, match: Instance, which: Constant | None) -> Type:
         text, pattern = match.args[0], match.literal
         if not isinstance(pattern, re.Pattern):
-            return text
+            return text if which and which.value == 0 else self.flows.join(text, NONE)
         certain = patterns.certain_groups(pattern)
         if which is None:
             return text if len(certain) > pattern.groups else self.flows.join(text, NONE)

@@ -301,6 +301,8 @@ class Outside:
 
     def open_namespace(self, module: ModuleInfo, cause: Unknown | None) -> None:
         """Its variables are looked up under computed names; and, if a cause is given, assigned too."""
+        if cause:
+            self.solver.mark(Flag.OPEN_NAMESPACE, module)
         for binding in self.names.scope_of(module).names.values():
             self.reach_cell(self.slots.variable(binding), Reach.LOST)
             self.reflected.update(self.classes.functions(binding))

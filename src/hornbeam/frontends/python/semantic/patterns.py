@@ -1,4 +1,4 @@
-"""The shapes that a regular expression or a `struct` format gives its results."""
+"""The shapes that a regular expression or a `struct` format gives its results, and the keys that a `%` format takes."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from typing import Any
 _MAX_PATTERN = 20_000  # characters; compiling takes about a second for each 100,000
 _MAX_FIELDS = 256
 _FIELD = re.compile(r"\s*(\d*)([xcbB?hHiIlLqQnNefdspP])\s*")
+_PERCENT_KEY = re.compile(r"%%|%\(([^)]*)")
 _FIELD_CLASSES = dict.fromkeys("csp", "bytes") | dict.fromkeys("efd", "float") | {"?": "bool"}
 
 
@@ -47,6 +48,17 @@ def _certain(items: Any) -> Iterator[int]:
             yield from _certain(operand[1])
         elif operation.name.endswith("_REPEAT") and operand[0] > 0:
             yield from _certain(operand[2])
+
+
+def percent_keys(template: object) -> list[str] | list[bytes] | None:
+    """Those that `template % table` looks up. None if that is not known."""
+    if isinstance(template, bytes):
+        keys = percent_keys(template.decode("latin-1"))
+        return None if keys is None else [str(key).encode("latin-1") for key in keys]
+    if not isinstance(template, str):
+        return None
+    names = [found[1] for found in _PERCENT_KEY.finditer(template) if found[1] is not None]
+    return None if any("(" in name for name in names) else list(dict.fromkeys(names))
 
 
 def struct_fields(layout: object) -> list[str] | None:

@@ -22,6 +22,7 @@ from hornbeam.frontends.python.semantic.interface import (
     CallStyle,
     Constant,
     Dispatch,
+    KeyChange,
     ListedClaim,
     Protected,
     Record,
@@ -30,6 +31,7 @@ from hornbeam.frontends.python.semantic.interface import (
     Signature,
 )
 from hornbeam.frontends.python.semantic.joins import is_never
+from hornbeam.frontends.python.semantic.keys import Keys
 from hornbeam.frontends.python.semantic.lookups import Found
 from hornbeam.frontends.python.semantic.names import Names
 from hornbeam.frontends.python.semantic.scopes import defaults_of
@@ -318,6 +320,19 @@ class Project(Semantics):
             is_known = found is not None and are_fields
             self._fields_assigned[names] = frozenset(each.name for each in found or ()) if is_known else None
         return self._fields_assigned[names]
+
+    @cached_property
+    def _keys(self) -> Keys:
+        return Keys(self._analysis, self._fields)
+
+    def key_change(self, type_: Type) -> KeyChange:
+        return self._keys.change_of(type_)
+
+    def is_compared(self, field: str) -> bool:
+        return field in self._keys.compared_names
+
+    def may_lack_factory(self) -> bool:
+        return self._analysis.solver.has(Flag.NO_FACTORY, None)
 
     def claims(self, function: FunctionInfo) -> Sequence[ListedClaim]:
         with deep_recursion():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from dataclasses import replace
 
@@ -61,7 +62,10 @@ class ShapedCalls:
         if pattern is None:
             text = class_name(call.positional[1].type) if call.name == "re.split" and call.positional[1:] else ""
             is_text = text in ("builtins.str", "builtins.bytes")
-            return self.instance("builtins.list", self.instance(text)) if is_text else None
+            piece = self.instance(text) if is_text else None
+            if piece and not _is_escaped(call, call.positional[0]):  # a group that takes no part gives `None`
+                return self.instance("builtins.list", self.flows.join(piece, NONE))
+            return piece and self.instance("builtins.list", piece)
         known = replace(
             self.instance("re.Pattern", self.stub_calls.annotations.of_constant(pattern.pattern)), literal=pattern
         )
@@ -102,11 +106,11 @@ class ShapedCalls:
             return self.flows.join(without_none(type_), call.arguments[0].type) if call.arguments else type_
 
         if name == "groupdict":
-            names = pattern.groupindex if isinstance(pattern, re.Pattern) else ()
+            names = pattern.groupindex if isinstance(pattern, re.Pattern) else ("",)
             values = self.flows.unite([match.args[0], *(group(match, Constant(each)) for each in names)])
             return self.instance("builtins.dict", self.instance("builtins.str"), filled(values))
         if not isinstance(pattern, re.Pattern):
-            return self.instance("builtins.tuple", filled(match.args[0]))
+            return self.instance("builtins.tuple", filled(group(match, None)))
         return TupleType(tuple(filled(group(match, Constant(n + 1))) for n in range(pattern.groups)))
 
     def struct(self, call: Call) -> Type | None:
@@ -120,3 +124,8 @@ class ShapedCalls:
     def _unpacked(self, layout: object) -> Type | None:
         fields = patterns.struct_fields(layout)
         return None if fields is None else TupleType(tuple(self.instance(f"builtins.{name}") for name in fields))
+
+
+def _is_escaped(call: Call, pattern: Argument) -> bool:
+    facts = call.reading.facts.calls.get(pattern.node) if isinstance(pattern.node, ast.Call) else None
+    return facts is not None and facts.dispatch == ((), ("re.escape",), False)

@@ -107,6 +107,10 @@ class Slots:
         """What is stored under this name in objects of unknown type."""
         return self.other(name)
 
+    def entries_named(self, name: str) -> Cell:
+        """It holds `None` if some dictionary has that under this key, and may become an object's state."""
+        return self.other((dict, name))
+
     def variable(self, binding: Binding) -> Cell:
         """It holds all that the variable ever does."""
         cell = self.variables.get(binding)
@@ -167,6 +171,7 @@ class Slots:
                 f"the parameter `{name}` of `{function.name}` has no annotation",
                 f"annotate the parameter `{name}` of `{function.name}`",
                 is_any=True,
+                origin=binding,
             )
             annotation, traits = self.parameter_annotation(binding), self.classes.traits(function)
             if function.owner and self._is_plain_receiver(binding, annotation):

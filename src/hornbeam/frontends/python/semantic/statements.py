@@ -10,28 +10,23 @@ from hornbeam.frontends.python.semantic.arguments import Argument
 from hornbeam.frontends.python.semantic.calls import Calls
 from hornbeam.frontends.python.semantic.cells import Flag
 from hornbeam.frontends.python.semantic.constants import Constants
-from hornbeam.frontends.python.semantic.contracts import subjects_of
+from hornbeam.frontends.python.semantic.definitions import Definitions
 from hornbeam.frontends.python.semantic.expressions import DISPLAYS
 from hornbeam.frontends.python.semantic.facts import Doubt, Facts
 from hornbeam.frontends.python.semantic.generics import TypeVariable
-from hornbeam.frontends.python.semantic.joins import is_never
+from hornbeam.frontends.python.semantic.joins import is_never, is_unknown
+from hornbeam.frontends.python.semantic.late_globals import LateGlobals
 from hornbeam.frontends.python.semantic.managers import Swallowing, entered, shows_swallowing, swallowing
-from hornbeam.frontends.python.semantic.names import External, Package
-from hornbeam.frontends.python.semantic.scopes import Import
 from hornbeam.frontends.python.semantic.state import State, joined, joined_all
-from hornbeam.frontends.python.semantic.symbols import Binding, FunctionInfo
-from hornbeam.frontends.python.semantic.targets import Targets
-from hornbeam.frontends.python.semantic.traits import accessor_role, is_understood
+from hornbeam.frontends.python.semantic.symbols import Binding, FunctionInfo, ScopeKind
 from hornbeam.frontends.python.semantic.trees import walk
 from hornbeam.frontends.python.semantic.types import (
-    NEVER,
     NONE,
     UNKNOWN,
     ClassObject,
-    FunctionType,
-    Instance,
     Type,
     Unknown,
+    allows_none,
     members,
 )
 
@@ -42,9 +37,9 @@ class _Loop:
     continues: list[State] = field(default_factory=list)
 
 
-class FunctionReader(Targets):
-    def __init__(self, function: FunctionInfo, calls: Calls, constants: Constants) -> None:
-        super().__init__(function, calls, constants)
+class FunctionReader(Definitions):
+    def __init__(self, function: FunctionInfo, calls: Calls, constants: Constants, late_globals: LateGlobals) -> None:
+        super().__init__(function, calls, constants, late_globals)
         self._loops: list[_Loop] = []
         self._returning_with: ast.stmt | None = None
         """The latest `with` that is left only by returning, unless a manager of unknown type swallows an error."""
@@ -61,6 +56,8 @@ class FunctionReader(Targets):
         if isinstance(node, ast.Lambda):
             self.flows.put(self.slots.result(function), self.type_of(node.body))
             return
+        if isinstance(node, ast.Module):
+            self.late_globals.guards.forget(function.module)
         self.block(node.body)
         traits, result = self.classes.traits(function), self.slots.result(function)
         ends_in_with = result.declared is not None and self._returning_with in node.body[-1:]
@@ -73,14 +70,19 @@ class FunctionReader(Targets):
     def _give_back(self, value: Argument) -> None:
         result, annotation = self.slots.result(self.function), self.slots.result_annotation(self.function)
         self.flows.store(result, value)
+        if result.declared and is_unknown(result.declared) and allows_none(value.type):
+            self.solver.mark(Flag.RETURNS_NONE, self.function)
         # A type variable holds any value, but it does not say that a caller who gives no `None` may get one.
         is_own_none = NONE in members(value.type) and not (isinstance(value.node, ast.Name) and value.type == NONE)
         if is_own_none and annotation and isinstance(self.slots.template(annotation), TypeVariable):
             self.flows.grow(result, NONE)
 
     def block(self, statements: Sequence[ast.stmt]) -> None:
+        earlier = len(self.unmet)
         for statement in statements:
             self._statement(statement)
+        if len(self.unmet) > earlier:
+            self.unmet[earlier:] = self.late_globals.still_unmet(self.unmet[earlier:], self.state)
 
     def _statement(self, node: ast.stmt) -> None:
         match node:
@@ -101,7 +103,7 @@ class FunctionReader(Targets):
             case ast.AnnAssign():
                 self._annotated(node)
             case ast.FunctionDef() | ast.AsyncFunctionDef():
-                self._def(node)
+                self.read_def(node)
             case ast.For() | ast.AsyncFor() | ast.While():
                 self._loop(node)
             case ast.Raise():
@@ -124,9 +126,9 @@ class FunctionReader(Targets):
     def _rarer_statement(self, node: ast.stmt) -> None:
         match node:
             case ast.Import() | ast.ImportFrom():
-                self._import(node)
+                self.read_import(node)
             case ast.ClassDef():
-                self._class(node)
+                self.read_class(node)
             case ast.Break() | ast.Continue():
                 for loop in self._loops[-1:]:
                     (loop.breaks if isinstance(node, ast.Break) else loop.continues).append(self.state.fork())
@@ -165,6 +167,13 @@ class FunctionReader(Targets):
         )
         for target in targets:
             self.assign(target, value, is_natural)
+            if self.function.parent is None and isinstance(node, ast.Constant) and isinstance(node.value, bool):
+                self._note_flag(target)
+
+    def _note_flag(self, target: ast.expr) -> None:
+        flag = self.syntax.bindings.get(target)
+        if flag and flag.scope is ScopeKind.MODULE and len(flag.writes) > 1:
+            self.late_globals.guards.note_flag(self.function.module, target, self.state)
 
     def _annotated(self, node: ast.AnnAssign) -> None:
         if node.value is None:
@@ -178,7 +187,8 @@ class FunctionReader(Targets):
             self._assignment([node.target], node.value)
 
     def _if(self, node: ast.If) -> None:
-        ends = []
+        ends, first_test = [], node.test
+        is_outermost = isinstance(self.function.node, ast.Module) and node in self.function.node.body
         while True:  # a long run of `elif` nests in the tree, and is read without recursion
             self.state, otherwise = self.branch(node.test)
             self.block(node.body)
@@ -188,6 +198,10 @@ class FunctionReader(Targets):
                 break
             node = node.orelse[0]
         self.block(node.orelse)
+        if is_outermost:
+            otherwise = joined_all([self.state, *ends[1:]], self.join)
+            for outcome, end in ((True, ends[0]), (False, otherwise)):
+                self.late_globals.guards.note_branch(self.function.module, first_test, outcome, end)
         self.state = joined_all([self.state, *ends], self.join).fork()
 
     def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
@@ -360,102 +374,6 @@ class FunctionReader(Targets):
         self.facts.doubts.pop(pattern, None)
         if tested and is_never(passing):
             self.facts.doubts[pattern] = Doubt(subject, tested)
-
-    def _import(self, node: ast.Import | ast.ImportFrom) -> None:
-        for alias in node.names:
-            single = [(self.syntax.bindings[alias], self.syntax.imports[alias])] if alias.name != "*" else []
-            for binding, imported in self.names.star_names.get(alias, single):
-                self.bind(binding, alias, Argument(self._imported(imported, binding)))
-
-    def _imported(self, imported: Import, importer: Binding) -> Type:
-        source, outside = self.names.imported(imported, importer), self.members.outside
-        if isinstance(source, External):
-            return self.flows.made(self.members.values.named(source.name), importer)
-        if isinstance(source, Binding):
-            return self.solver.read(self.slots.variable(source))
-        if isinstance(source, Package):
-            return outside.module_type(source)
-        candidates = self.names.workspace.find(imported.module.path, imported.dotted, imported.level)
-        if len(candidates) == 1:
-            return self.members.missing_from(Package(candidates[0]), imported.name or "")
-        for path in candidates:
-            self.solver.lose(outside.module_type(Package(path)))
-            if imported.name and isinstance(found := self.names.in_package(Package(path), imported.name), Binding):
-                self.solver.lose(self.solver.read(self.slots.variable(found)))
-        return Unknown(f"the module `{'.' * imported.level}{imported.dotted}` is not plainly one of the project's")
-
-    def _def(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
-        for decorator in node.decorator_list:
-            self._decorator(self.syntax.functions[node], decorator)
-        function, binding = self.define(node), self.syntax.bindings[node]
-        traits = self.classes.traits(function)
-        for name, contract in traits.contracts:
-            self._type_contract(function, name, contract)
-        value: Type = NEVER if traits.is_overload else FunctionType(function)
-        if traits.replaced_by:
-            self.solver.lose(value)
-            value = self.calls.decorated(self.facts, function, node.decorator_list)
-        self.bind(binding, node, Argument(value))
-
-    def _decorator(self, function: FunctionInfo, node: ast.expr) -> None:
-        name = self.names.external_name(self.scope, node)
-        if accessor_role(function, node) or (is_understood(name) and not isinstance(node, ast.Call)):
-            self.facts.type_expressions.add(node)
-        elif (
-            is_understood(name) and isinstance(node, ast.Call) and self.classes.traits(function).replaced_by is not node
-        ):
-            is_read_here = name.startswith(("icontract.", "deal.", "functools.wraps"))
-            for argument in [*node.args, *(keyword.value for keyword in node.keywords)]:
-                value = self.type_of(argument)
-                self.solver.lose(NEVER if is_read_here and argument in node.args[:1] else value)
-        else:
-            self.solver.lose(self.type_of(node))
-
-    def _type_contract(self, function: FunctionInfo, name: str, contract: ast.Call) -> None:
-        test = contract.args[0] if contract.args else None
-        subjects = subjects_of(function, name, test)
-        if isinstance(test, ast.Lambda) and subjects is not None:
-            self.members.outside.contracts.add(self.syntax.functions[test])
-            for parameter, subject in zip(self.syntax.functions[test].parameters, subjects, strict=True):
-                value = self.inference.on_entry(subject) if subject else self.solver.read(self.slots.result(function))
-                self.flows.put(self.slots.parameter(parameter), value)
-        elif test:
-            self.solver.lose(self.facts.types[test])
-
-    def _class(self, node: ast.ClassDef) -> None:
-        cls = self.syntax.classes[node]
-        for part in [*node.decorator_list, *(keyword.value for keyword in node.keywords)]:
-            self.solver.lose(self.type_of(part))
-        if any(map(_remakes_class, (m for part in node.decorator_list for m in members(self.facts.types[part])))):
-            self.calls.reflection.open_namespace(ClassObject(cls), is_only_read=False)
-        for base in node.bases:
-            if isinstance(base, ast.Subscript):
-                self.facts.type_expressions.add(base)
-            elif self.type_of(base) and self.classes.heading(cls).has_computed_base:
-                self.solver.lose(self.facts.types[base])
-        outer, self.scope = self.scope, self.syntax.scopes[node]
-        self.block(node.body)
-        for binding in self.scope.names.values():
-            if (value := self.state.values.get(binding)) and any(map(self._stores_by_name, members(value.type))):
-                self.members.tamper(cls, Flag.OVERWRITTEN)
-            self.unbind(binding)
-        self.scope = outer
-        self.bind(self.syntax.bindings[node], node, Argument(ClassObject(cls)))
-
-    def _stores_by_name(self, member: Type) -> bool:
-        """Whether it is a descriptor of the project, which may keep its value in any field of its object."""
-        return isinstance(member, Instance) and isinstance(self.classes.definition(member.cls, "__set__"), Binding)
-
-
-def _remakes_class(decorator: Type) -> bool:
-    """Whether it is a function of the project that may give another class, or replace any of a class's members."""
-    for node in walk(decorator.function.node) if isinstance(decorator, FunctionType) else ():
-        match node:
-            case ast.ClassDef(bases=[]) | ast.Call(ast.Name("type"), [_, _, _]):
-                return True
-            case ast.Call(ast.Name("setattr"), [_, name, _]) if not isinstance(name, ast.Constant):
-                return True
-    return False
 
 
 def _binds(node: ast.Match, binding: Binding, bindings: dict[ast.AST, Binding]) -> bool:

@@ -23,6 +23,7 @@ from hornbeam.frontends.python.semantic.types import (
     Instance,
     Type,
     Unknown,
+    allows_none,
     members,
     without_none,
 )
@@ -43,8 +44,17 @@ class Targets(Conditions):
                 container = self.type_of(target.value)
                 self.operators.store_item(self.reading, target, container, self.type_of(target.slice), value)
                 self.settle()
+                if allows_none(value.type):
+                    self._note_entry_of_none(target.slice, value)
             case ast.Tuple() | ast.List():
                 self._unpack(target, value)
+
+    def _note_entry_of_none(self, key: ast.expr, value: Argument) -> None:
+        """A computed key is taken to be any name that the function spells out, as in a loop over a few names."""
+        is_listed = not isinstance(key, ast.Constant) and value.type == NONE and self.function.parent
+        for node in walk(self.function.node) if is_listed else [key]:
+            if isinstance(node, ast.Constant):
+                self.flows.note_entry(node.value, value.type)
 
     def cell_of(self, target: ast.expr) -> Cell | None:
         """Where an assignment surely stores its value, if that can be told before the target is read."""

@@ -26,6 +26,8 @@ class Unknown:
     """What to write, as in "annotate `rows`"."""
     is_any: bool = field(default=False, compare=False)
     """Whether every value fits what is written (nothing, `Any`, `object`), as against a type that cannot be read."""
+    origin: object = field(default=None, compare=False, repr=False)
+    """The place that it comes from, if that has suspects. No proof rests on it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from hornbeam.frontends.python.semantic.arguments import Argument
 from hornbeam.frontends.python.semantic.calls import Calls
@@ -13,6 +14,7 @@ from hornbeam.frontends.python.semantic.constants import Constants
 from hornbeam.frontends.python.semantic.facts import Facts, Reading
 from hornbeam.frontends.python.semantic.generics import parts_of
 from hornbeam.frontends.python.semantic.interface import AttributeKind, Constant
+from hornbeam.frontends.python.semantic.late_globals import LateGlobals, Read
 from hornbeam.frontends.python.semantic.lookups import Found
 from hornbeam.frontends.python.semantic.names import BUILTIN_NAMES
 from hornbeam.frontends.python.semantic.narrowing import Narrowing
@@ -29,8 +31,11 @@ _MAX_CHAINS = 100  # narrowed at once; a function that sets more fields than thi
 
 
 class Variables:
-    def __init__(self, function: FunctionInfo, calls: Calls, constants: Constants) -> None:
-        self.function, self.calls, self.constants = function, calls, constants
+    def __init__(self, function: FunctionInfo, calls: Calls, constants: Constants, late_globals: LateGlobals) -> None:
+        self.function, self.calls, self.constants, self.late_globals = function, calls, constants, late_globals
+        self.doubtful = late_globals.doubtful.get(function, set())
+        self.unmet: list[Read] = []
+        """For a module, where the functions that it has made read variables that may have no value yet."""
         self.operators, self.members, self.inference = calls.operators, calls.members, calls.inference
         self.flows, self.slots, self.solver, self.classes = calls.flows, calls.slots, calls.solver, calls.classes
         self.names, self.syntax, self.annotations = self.classes.names, self.classes.syntax, self.classes.annotations
@@ -99,6 +104,8 @@ class Variables:
     def read_name(self, node: ast.Name) -> Type:
         binding = self.syntax.bindings.get(node)
         if binding is None:
+            if node.id not in BUILTIN_NAMES and not self.state.is_dead:
+                self.facts.unbound.add(node)
             return self._builtin(node.id)
         if binding in self._held:
             self._may_run(list(self._held[binding]))
@@ -111,8 +118,10 @@ class Variables:
             if not self.state.is_dead and (self.lazy is None or self.is_tracked(binding)):
                 self.facts.unbound.add(node)
         if not self.is_tracked(binding):
-            if self._may_be_deleted(binding):
+            if self._may_be_deleted(binding) or isinstance(node.ctx, ast.Del):
                 self.facts.unbound.add(node)
+            elif binding in self.doubtful:
+                self._read_late_global(node, binding, value)
             return self.state.chains.get(self.variable_chain(binding)) or self._anywhere(binding, node)
         if value is None:
             return NEVER
@@ -122,6 +131,27 @@ class Variables:
         else:
             self.facts.naturals.discard(node)
         return value.type
+
+    def _read_late_global(self, node: ast.Name, binding: Binding, value: Value | None) -> None:
+        """Once it has been read or assigned, it has a value, unless some code deletes it."""
+        if (value is None or value.may_be_unbound) and not self.state.is_dead:
+            self.facts.unbound.add(node)
+            self._note_global(binding)
+
+    def _note_global(self, binding: Binding) -> None:
+        if not (binding.is_written_elsewhere and _is_ever_deleted(binding)):
+            self._set(binding, Value(NEVER, frozenset()))
+
+    def learn_from_guard(self, test: ast.expr, states: tuple[State, State]) -> None:
+        for outcome, state in zip((True, False), states, strict=True):
+            for binding in self.late_globals.guards.shown_by(self.function.module, test, outcome):
+                value = state.values.get(binding)
+                if _is_ever_deleted(binding):
+                    continue
+                if binding in self.doubtful:
+                    state.set(binding, Value(NEVER, frozenset()))
+                elif self.function.parent is None and value and value.may_be_unbound:
+                    state.set(binding, replace(value, may_be_unbound=False))
 
     def _has_other_source(self, binding: Binding) -> bool:
         is_open = binding.is_written_elsewhere or self.function.module in self.names.has_unknown_star
@@ -137,13 +167,7 @@ class Variables:
         )
 
     def _may_be_deleted(self, binding: Binding) -> bool:
-        return binding.scope is ScopeKind.FUNCTION and (
-            not binding.writes
-            or any(
-                isinstance(write, ast.ExceptHandler) or (isinstance(write, ast.Name) and isinstance(write.ctx, ast.Del))
-                for write in binding.writes
-            )
-        )
+        return binding.scope is ScopeKind.FUNCTION and (not binding.writes or _is_ever_deleted(binding))
 
     def _anywhere(self, binding: Binding, node: ast.Name | None = None) -> Type:
         """The type of a variable at whatever time this code runs."""
@@ -174,6 +198,7 @@ class Variables:
 
     def leave_module(self) -> None:
         """A name that the module may have left unbound means the builtin."""
+        self.late_globals.leave_module(self.function.module, self.unmet, self.state, self.facts)
         for name, binding in self.scope.names.items():
             value = self.state.values.get(binding)
             if name in BUILTIN_NAMES and (value is None or value.may_be_unbound):
@@ -181,6 +206,8 @@ class Variables:
 
     def capture(self, inner: FunctionInfo) -> None:
         """A nested function is made, and sees what its free variables hold now, if they never change again."""
+        if self.function.parent is None:
+            self.unmet += self.late_globals.unmet(inner, self.state)
         if self._captures is None:
             self._captures = {}
             for binding in self.function.bindings:
@@ -228,6 +255,8 @@ class Variables:
         self.forget(lambda chain: chain.root is binding)
         if binding.function is self.function or binding.scope is ScopeKind.FUNCTION:
             self._set(binding, Value(held, frozenset((write,)), False, is_natural))
+        elif binding in self.doubtful:
+            self._note_global(binding)
         if not self.is_tracked(binding):
             self.forget(lambda chain: binding.name in chain.names or chain.has_property)
             self.state.narrow(self.variable_chain(binding), held)
@@ -350,6 +379,13 @@ class Variables:
                 self._heads[node] = head
                 return head.fork()
             head = grown
+
+
+def _is_ever_deleted(binding: Binding) -> bool:
+    return any(
+        isinstance(write, ast.ExceptHandler) or (isinstance(write, ast.Name) and isinstance(write.ctx, ast.Del))
+        for write in binding.writes
+    )
 
 
 def _is_changeable(chain: Chain) -> bool:

@@ -120,6 +120,8 @@ def _kinds(error: Exception, operation: Operation) -> Iterator[tuple[ast.AST, Cl
     elif isinstance(error, ValueError | OverflowError):
         if "negative shift" in message:
             yield node, ClaimKind.SHIFT
+        elif message.startswith("dictionary update sequence element"):
+            yield node, ClaimKind.UNPACK
         elif message.startswith(("max()", "min()")) and "empty" in message:
             yield node, ClaimKind.EMPTY
         elif callee == "chr" or any(part in message for part in _VALUE_MESSAGES):

@@ -1,0 +1,145 @@
+"""The variables of a module that may have no value when one of its functions reads them."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from typing import NamedTuple
+
+from hornbeam.frontends.python.semantic.cells import Flag, Solver
+from hornbeam.frontends.python.semantic.facts import Facts
+from hornbeam.frontends.python.semantic.guards import Guards
+from hornbeam.frontends.python.semantic.names import BUILTIN_NAMES, Names, Package
+from hornbeam.frontends.python.semantic.scopes import end_of
+from hornbeam.frontends.python.semantic.state import State
+from hornbeam.frontends.python.semantic.symbols import Binding, FunctionInfo, ModuleInfo
+from hornbeam.frontends.python.semantic.types import FunctionType, members
+
+_SUPPLIED = ("_", "WindowsError")  # builtins that `gettext.install` and Windows add
+
+
+class Read(NamedTuple):
+    reader: FunctionInfo
+    variable: Binding
+
+
+class LateGlobals:
+    def __init__(self, names: Names, solver: Solver) -> None:
+        self.names, self.syntax, self.solver = names, names.syntax, solver
+        self.guards = Guards(self.syntax)
+        self.doubtful: dict[FunctionInfo, set[Binding]] = {}
+        """The variables that may have no value when each function starts."""
+        self._reads: dict[FunctionInfo, list[Read]] = defaultdict(list)
+        """Under the outermost function around the reader."""
+        for module in names.modules.values():
+            for variable in names.scope_of(module).names.values():
+                for reader in dict.fromkeys(reader for reader, _ in self.syntax.reads.get(variable, ())):
+                    if reader.parent:
+                        self._reads[_outermost(reader)].append(Read(reader, variable))
+
+    def is_supplied(self, module: ModuleInfo, name: str) -> bool:
+        """Whether the name may get a value in a way that no statement of the module shows."""
+        if name in BUILTIN_NAMES or name in _SUPPLIED or name.startswith("__") or name in self.names.unread_names:
+            return True
+        if module in self.names.has_unknown_star or (module, name) in self.syntax.type_parameters:
+            return True
+        return self._has_computed_names(module, set()) or self.solver.has(Flag.PATCHED, f"builtins.{name}")
+
+    def _has_computed_names(self, module: ModuleInfo, seen: set[ModuleInfo]) -> bool:
+        """Or takes all the names of a module that has."""
+        seen.add(module)
+        stars = [self.syntax.imports[alias] for alias in self.names.star_names]
+        origins = [self.names.imported_module(star) for star in stars if star.module is module]
+        sources = [self.names.modules.get(origin.path) for origin in origins if isinstance(origin, Package)]
+        others = (self._has_computed_names(source, seen) for source in sources if source and source not in seen)
+        return self.solver.has(Flag.OPEN_NAMESPACE, module) or any(others)
+
+    def unmet(self, function: FunctionInfo, state: State) -> list[Read]:
+        """A function is made by the module's own code. Gives the reads in it whose variables may have no value yet."""
+        return self.still_unmet(self._reads.get(function, []), state)
+
+    def still_unmet(self, reads: list[Read], state: State) -> list[Read]:
+        return [] if state.is_dead else [read for read in reads if not _has_value(state, read.variable)]
+
+    def leave_module(self, module: ModuleInfo, unmet: list[Read], state: State, facts: Facts) -> None:
+        """`unmet` are those that no block around the function's definition has surely met by its end."""
+        called = {callee for callees in facts.uses.values() for callee in callees if callee.module is module}
+        # What its guards show may have changed.
+        self.solver.pending |= {reader: None for reader in module.functions if reader in self.doubtful}
+        for read in unmet:
+            if not any(self._assigns(function, read.variable) for function in called):
+                self._doubt(read)
+        for variable in self.names.scope_of(module).names.values():
+            if any(map(_is_deletion, variable.writes)) and (
+                variable.is_written_elsewhere or not _has_value(state, variable)
+            ):
+                for reader, _ in self.syntax.reads.get(variable, ()):
+                    if reader.parent and not self._is_deleted(_outermost(reader), state):
+                        self._doubt(Read(reader, variable))
+
+    def _assigns(self, function: FunctionInfo, variable: Binding) -> bool:
+        """Whether it has a statement that does so, outside any branch."""
+        body = function.node.body if isinstance(function.node.body, list) and variable.is_written_elsewhere else []
+        targets = [each for statement in body if isinstance(statement, ast.Assign) for each in statement.targets]
+        return any(target in variable.writes for target in targets)
+
+    def _is_deleted(self, function: FunctionInfo, state: State) -> bool:
+        """As a helper is, together with what it needs, once the module has used it."""
+        own = self.syntax.bindings.get(function.node)
+        return isinstance(function.node, ast.Lambda) or (
+            own is not None and not function.owner and own not in state.values
+        )
+
+    def find_early_calls(self, facts: dict[FunctionInfo, Facts]) -> None:
+        """A function that runs while its module is loaded sees only what is assigned above that call."""
+        for module in self.names.modules.values():
+            seen: set[FunctionInfo] = set()
+            for position, pending in sorted(_calls_at_load(module, facts), key=lambda call: call[0]):
+                while pending:
+                    function = pending.pop()
+                    if function.module is module and function not in seen:
+                        seen.add(function)
+                        if not (function.is_generator or function.is_async):
+                            self._run_at(function, position)
+                            pending += [callee for callees in facts[function].uses.values() for callee in callees]
+
+    def _run_at(self, function: FunctionInfo, position: tuple[int, int]) -> None:
+        for read in self._reads.get(_outermost(function), ()):
+            if read.reader is function and not read.variable.is_written_elsewhere:
+                values = [self.syntax.assigned.get(write) for write in read.variable.writes]
+                ends = [end_of(v.node if v else w) for v, w in zip(values, read.variable.writes, strict=True)]
+                if all(position < end for end in ends):
+                    self._doubt(read)
+
+    def _doubt(self, read: Read) -> None:
+        if read.variable not in self.doubtful.setdefault(read.reader, set()):
+            self.doubtful[read.reader].add(read.variable)
+            self.solver.pending[read.reader] = None
+
+
+def _calls_at_load(
+    module: ModuleInfo, facts: dict[FunctionInfo, Facts]
+) -> list[tuple[tuple[int, int], list[FunctionInfo]]]:
+    """Where each starts, with what it may run. A decorator is called where it stands."""
+    own = facts[module.functions[0]]
+    calls = [(node, list(callees)) for node, callees in own.uses.items()]
+    for function in module.functions:
+        for node in function.node.decorator_list if isinstance(function.node, ast.FunctionDef) else ():
+            applied = members(own.types[node]) if node in own.types else ()
+            calls.append((node, [each.function for each in applied if isinstance(each, FunctionType)]))
+    return [((node.lineno, node.col_offset), callees) for node, callees in calls if isinstance(node, ast.expr)]
+
+
+def _outermost(function: FunctionInfo) -> FunctionInfo:
+    while function.parent and function.parent.parent:
+        function = function.parent
+    return function
+
+
+def _has_value(state: State, variable: Binding) -> bool:
+    value = state.values.get(variable)
+    return value is not None and not value.may_be_unbound
+
+
+def _is_deletion(write: ast.AST) -> bool:
+    return isinstance(write, ast.Name) and isinstance(write.ctx, ast.Del)
