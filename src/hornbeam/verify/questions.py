@@ -122,6 +122,12 @@ class Questions:
                 symbols += [each for each in variables_of(source) if each not in symbols]
         return frozenset(filter(self._only_looks, {execution.results[s] for s in symbols if s in execution.results}))
 
+    def with_predicates(self, site: ir.Site) -> Execution | None:
+        """The execution of the last of `without_loops`, if a callee's test guards the check."""
+        if not (predicates := self._predicates(site)):
+            return None
+        return self._with_callees(site, self._callees_read(site, whole_path=False) | self._validators | predicates)
+
     def _only_looks(self, callee: str) -> bool:
         """Whether it is short, and changes nothing unless it raises."""
         effect = self.linker.effects.of(callee, on_return=True)

@@ -19,6 +19,7 @@ _MAX_QUANTITIES = 5  # of one function's inputs or one object's fields, since th
 _MAX_CALLEES = 6
 _MAX_SIZE = 24  # subterms of a goal that is handed on as it stands
 _SMALL = 4  # a goal that is handed on may gain constants up to this, so that recursion cannot make new ones for ever
+_MAX_COUNT = 4096  # a larger constant in a test is a code or a handle, and no length
 _UNWIELDY = (ProgramOp.ITEMS, ProgramOp.APPLY, Op.ITE, Op.DIV, Op.MOD)
 _POSITION = t.var("k#each")
 _ARITHMETIC = (Op.LE, Op.ADD, Op.MUL, Op.DIV, Op.MOD)
@@ -52,6 +53,7 @@ class Guesser:
             path for goal in t.conjuncts(obligation.goal) if (path := self._path(goal)) and _is_handy(path, constants)
         ]
         callees = list(dict.fromkeys(path.callee for path in (*goals, *paths) if path.callee))[:_MAX_CALLEES]
+        goals += _long_enough(paths, cut_down) if constants is None else ()
         found = [*self._of_objects(paths, goals), *self._at_entry(paths, goals)]
         for callee in callees:
             found += self._at_return(callee, paths, goals)
@@ -138,6 +140,14 @@ class Guesser:
 
 def _is_length(term: Term) -> bool:
     return term.op is ProgramOp.LOAD and bool(term.value.is_length)
+
+
+def _long_enough(paths: list[Path], cut_down: Slice) -> list[Path]:
+    """That the sequence has as many items as a loop around the check counts, as in `for i in range(9)`."""
+    bounds = [fact.formula for fact in cut_down.facts if fact.decision and cut_down.cuts]
+    limit = max((number for formula in bounds for number in constants_of(formula) if number <= _MAX_COUNT), default=0)
+    lengths = [path for path in paths if _is_length(path.expression)][:1] if limit > 1 else []
+    return [path._replace(expression=path.expression >= least) for path in lengths for least in (limit, limit + 1)]
 
 
 def _comparisons(quantities: list[Term]) -> Iterator[Term]:

@@ -94,6 +94,10 @@ class Inference:
         for site in sites:
             if obligation := questions.shallow.obligation(site):
                 guesses = [*([owed] if isinstance(owed, OfObjects) else []), *guesser.guesses(obligation, constants)]
+                # A test such as `self._at_end()` reads fields that the function itself never mentions.
+                guarded = questions.with_predicates(site) if questions.shallow.symbols.now <= _SHORT_FUNCTION else None
+                if guarded and (obligation := guarded.obligation(site)):
+                    guesses += Guesser(self._surroundings, guarded).guesses(obligation, constants)
                 needs.append(Need(site, list(dict.fromkeys(guesses))))
         return [need for need in needs if need.guesses or owed]
 

@@ -16,7 +16,7 @@ from hornbeam.frontends.python.cpython import (
     variables,
 )
 from hornbeam.frontends.python.cpython.conversions import any_value, convert, enum_member, typed, unknown
-from hornbeam.frontends.python.cpython.layout import CONTAINERS, FROZEN_SEQUENCES, Kind, none_flags
+from hornbeam.frontends.python.cpython.layout import CONTAINERS, EXCEPTION_ARGUMENTS, FROZEN_SEQUENCES, Kind, none_flags
 from hornbeam.frontends.python.cpython.lowering import Lowering
 from hornbeam.frontends.python.cpython.mappings import KEY_ERA
 from hornbeam.frontends.python.cpython.values import Arguments, Value
@@ -139,6 +139,8 @@ def _of_library(lower: Lowering, owner: Value, name: str, type_: Type) -> Value 
     if found := enumerations.name_or_value(lower, owner, name, type_):
         return found
     members = ty.members(owner.type)
+    if name == "args" and members and all(_is_exception(lower, each) for each in members):
+        return variables.read_field(lower, owner.term, EXCEPTION_ARGUMENTS, type_)
     classes = [each.cls.name for each in members if isinstance(each, ty.Instance) and each.cls.module is None]
     if not members or len(classes) < len(members):
         return None
@@ -178,6 +180,11 @@ def is_receiver(lower: Lowering, node: ast.expr) -> bool:
         and binding is lower.semantics.signature(lower.function).receiver
         and variables.is_fixed(binding)
     )
+
+
+def _is_exception(lower: Lowering, type_: Type) -> bool:
+    ancestors = lower.semantics.ancestors(type_.cls) if isinstance(type_, ty.Instance) else ()
+    return any(each.name == "builtins.BaseException" for each in ancestors)
 
 
 def _advice(owner: Value) -> str:

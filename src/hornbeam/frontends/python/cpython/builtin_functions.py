@@ -18,7 +18,7 @@ from hornbeam.frontends.python.cpython import (
     sequences,
     subscripts,
 )
-from hornbeam.frontends.python.cpython.conversions import Slot, any_value, integer, select
+from hornbeam.frontends.python.cpython.conversions import Slot, any_value, integer, only_containers, select
 from hornbeam.frontends.python.cpython.layout import (
     CONTAINERS,
     INTEGERS,
@@ -43,7 +43,7 @@ from hornbeam.logic.terms import BOOL
 def _len(lower: Lowering, call: LibraryCall) -> Value | None:
     if len(call.plain) != 1:
         return None
-    value = call.plain[0]
+    value = only_containers(lower, call.plain[0], "__len__")
     if lower.kind(value) in CONTAINERS:
         return lower.number(sequences.length(lower, value))
     if lower.kind(value) is Kind.ARRAY:

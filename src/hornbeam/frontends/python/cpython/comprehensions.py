@@ -9,9 +9,19 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
-from hornbeam.frontends.python.cpython import comparisons, iteration, mappings, refinements, sequences, variables
-from hornbeam.frontends.python.cpython.conversions import any_value, convert, may_be_none, unknown
-from hornbeam.frontends.python.cpython.layout import Kind
+from hornbeam.frontends.python.cpython import (
+    comparisons,
+    constants,
+    enumerations,
+    iteration,
+    mappings,
+    refinements,
+    sequences,
+    snapshots,
+    variables,
+)
+from hornbeam.frontends.python.cpython.conversions import any_value, convert, enum_member, may_be_none, unknown
+from hornbeam.frontends.python.cpython.layout import FROZEN_LENGTH, KEYED, Kind
 from hornbeam.frontends.python.cpython.lowering import NOTHING, Lowering
 from hornbeam.frontends.python.cpython.values import Value
 from hornbeam.frontends.python.lower.loops import POSITION
@@ -150,6 +160,9 @@ def collect(lower: Lowering, node: ast.expr, type_: Type) -> Value:
     size, passed = load(result.term, layout.length), walk.counter - walk.source.first
     if not _is_one_to_one(node):
         _emit(lower, walk, [size <= passed] if isinstance(node, Comprehension) and len(node.generators) == 1 else [])
+        if _gives_only_filled_text(lower, node) and lower.layouts(layout.item).kind in (Kind.STR, Kind.BYTES):
+            position = lower.variable()
+            lower.assume(every(position, 0, size, load(item(result.term, layout.items, position), FROZEN_LENGTH) > 0))
         return result
     row_size = _same_each_turn(walk, made[0].size) if lower.kind(made[0]) is Kind.LIST else None
     _emit(lower, walk._replace(body=walk.body + appending), [t.eq(size, passed)])
@@ -158,6 +171,17 @@ def collect(lower: Lowering, node: ast.expr, type_: Type) -> Value:
         row_length = load(item(result.term, layout.items, row), lower.layout(made[0]).length)
         lower.assume(every(row, 0, size, t.eq(row_length, row_size)))
     return result
+
+
+def _gives_only_filled_text(lower: Lowering, node: ast.expr) -> bool:
+    """As `[part.strip() for part in parts if part.strip()]` does."""
+    if not isinstance(node, ast.ListComp | ast.GeneratorExp) or not (tests := node.generators[-1].ifs):
+        return False
+    match node.elt:
+        case (ast.Name() as text) | ast.Call(ast.Attribute(ast.Name() as text, "strip" | "lstrip" | "rstrip"), [], []):
+            is_text = lower.type_of(text) in (lower.builtin_type("str"), lower.builtin_type("bytes"))
+            return is_text and ast.dump(tests[-1]) == ast.dump(node.elt)
+    return False
 
 
 def _at_turn(walk: Walk, term: Term, turn: Term) -> Term:
@@ -176,14 +200,8 @@ def _same_each_turn(walk: Walk, term: Term | None) -> Term | None:
             term = t.substitute(term, {statement.target: statement.value})
     if not {walk.counter, *targets}.isdisjoint(t.free_variables(term)):
         return None
-    has_effects = any(
-        isinstance(statement, ir.Call)
-        or (isinstance(statement, ir.Unknown) and Lowering.has_effect(statement))
-        or (isinstance(statement, ir.HeapWrite) and statement.reference not in made)
-        for statement in statements
-    )
     reads_heap = any(part.op in (ProgramOp.LOAD, ProgramOp.ITEM) for part in t.subterms(term))
-    return None if has_effects and reads_heap else term
+    return None if reads_heap and _has_effects(statements, made) else term
 
 
 def collect_keyed(lower: Lowering, node: ast.SetComp | ast.DictComp, type_: Type) -> Value:
@@ -203,7 +221,55 @@ def collect_keyed(lower: Lowering, node: ast.SetComp | ast.DictComp, type_: Type
     size, passed = load(result.term, lower.layout(result).length), walk.counter - walk.source.first
     facts = [size <= passed] if len(node.generators) == 1 else []
     _emit(lower, walk, facts + [t.implies(passed > 0, size > 0)] * _is_one_to_one(node))
+    if _is_one_to_one(node) and not _reaches_out(walk, result):
+        _assume_same_keys(lower, node, result)
     return result
+
+
+def _reaches_out(walk: Walk, result: Value) -> bool:
+    """Whether a turn may change anything that was there before the result was made."""
+    statements = list(ir.walk(walk.head, walk.body))
+    made = {result.term, *(each.target for each in statements if isinstance(each, ir.New | ir.Choose))}
+    return any(isinstance(part, ast.NamedExpr) for part in ast.walk(walk.node)) or _has_effects(statements, made)
+
+
+def _has_effects(statements: list[ir.Statement], made: set[Term]) -> bool:
+    return any(
+        isinstance(statement, ir.Call)
+        or (isinstance(statement, ir.Unknown) and Lowering.has_effect(statement))
+        or (isinstance(statement, ir.HeapWrite) and statement.reference not in made)
+        for statement in statements
+    )
+
+
+def _assume_same_keys(lower: Lowering, node: ast.SetComp | ast.DictComp, result: Value) -> None:
+    """For `{key: ... for key in table}`, which no invariant of a solver's could say."""
+    clause, key = node.generators[0], node.key if isinstance(node, ast.DictComp) else node.elt
+    walked, has_pairs = snapshots.walked(lower, clause.iter)
+    target = (
+        clause.target.elts[0]
+        if has_pairs and isinstance(clause.target, ast.Tuple) and clause.target.elts
+        else clause.target
+    )
+    binding = lower.semantics.binding(key) if isinstance(key, ast.Name) else None
+    if binding is None or binding.writes != [target] or has_pairs == (target is clause.target):
+        return
+    layout, index = lower.layout(result), lower.variable()
+    if cls := enumerations.named_by(lower, lower.type_of(walked)):
+        members = [
+            Value(enum_member(lower, cls, name), ty.Instance(cls)) for name in lower.semantics.enum_members(cls) or ()
+        ]
+        lower.assume(t.and_(*[mappings.contains(lower, result, member) for member in members]))
+    elif snapshots.is_plain_place(lower, walked) and lower.layouts(lower.type_of(walked)).kind in KEYED - {
+        Kind.MAPPING
+    }:
+        source = constants.stored(lower, lower.value(walked))
+        if not source.constant and mappings.has_alike_keys(lower, result, source):
+            lower.emit(
+                ir.Fill(
+                    result.term, layout.members, t.ZERO, index, item(source.term, lower.layout(source).members, index)
+                )
+            )
 
 
 def holds_for_all(lower: Lowering, node: ast.expr, *, expected: bool) -> Term:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from dataclasses import replace
 
 from hornbeam.frontends.python.cpython import (
@@ -167,7 +168,8 @@ def distinct(lower: Lowering, source: Value, type_: Type) -> Value:
 def _dict(lower: Lowering, call: LibraryCall) -> Value | None:
     """Also `OrderedDict` and `defaultdict`."""
     kind, values = lower.layouts(call.type).kind, call.arguments.positional
-    if kind not in MAPPINGS or call.arguments.spread:
+    is_by_name = not any(isinstance(each, ast.Starred) for each in call.node.args)
+    if kind not in MAPPINGS or not all(is_by_name and lower.kind(each) in MAPPINGS for each in call.arguments.spread):
         return None
     factory, sources = (values[:1], values[1:]) if call.name == "collections.defaultdict" else ([], values)
     if len(sources) > 1:
@@ -181,6 +183,9 @@ def _dict(lower: Lowering, call: LibraryCall) -> Value | None:
         made = consumed(lower, lower.quoted(call.node), sources[0], call.type)
     for name, value in call.arguments.keywords.items():
         mappings.put(lower, made, constants.constant_value(lower, name), value)
+    for other in call.arguments.spread:
+        lower.may_raise()
+        mappings.grow(lower, made, other, lower.references(iteration.contents(lower, other)))
     return made
 
 

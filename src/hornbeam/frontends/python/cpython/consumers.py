@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 from hornbeam.frontends.python.cpython import comprehensions, constructors, iteration, library, sequences
 from hornbeam.frontends.python.cpython.attributes import is_static
@@ -12,7 +14,7 @@ from hornbeam.frontends.python.cpython.layout import CONTAINERS, INTEGERS, Kind
 from hornbeam.frontends.python.cpython.lowering import Lowering
 from hornbeam.frontends.python.cpython.values import Value
 from hornbeam.frontends.python.lower.errors import Error
-from hornbeam.frontends.python.lower.target import Source
+from hornbeam.frontends.python.lower.target import Items, Source
 from hornbeam.frontends.python.semantic import types as ty
 from hornbeam.frontends.python.semantic.effects import ORDERING_FUNCTIONS, combined_items
 from hornbeam.frontends.python.semantic.types import Type
@@ -58,6 +60,24 @@ def mapped_source(lower: Lowering, node: ast.Call) -> Source[Value]:
         return any_value(lower, lower.quoted(node), lower.semantics.iterated(lower.type_of(node)))
 
     return Source(inner.more, item, inner.turns)
+
+
+def filtered_source(lower: Lowering, node: ast.expr) -> Source[Value] | None:
+    """For `filter(None, texts)`, which gives none that is empty. None, emitting nothing, for anything else."""
+    match node:
+        case ast.Call(function, [ast.Constant(None), _], []) if lower.target.builtin_name(function) == "filter":
+            item_type = lower.semantics.iterated(lower.type_of(node))
+            if item_type in (lower.builtin_type("str"), lower.builtin_type("bytes")):
+                inner = iteration.source_of(lower, lower.value(node), node)
+                return replace(inner, items=partial(_filled, lower, inner))
+    return None
+
+
+def _filled(lower: Lowering, source: Source[Value], position: Term) -> Items[Value]:
+    text = source.items(position)
+    if isinstance(text, Value):
+        lower.assume(sequences.live_length(lower, text) > 0)
+    return text
 
 
 def as_list(lower: Lowering, node: ast.expr) -> Value:

@@ -195,3 +195,22 @@ def integer(lower: Lowering, value: Value) -> Term | None:
     if lower.kind(value) is Kind.FLOAT:  # a float would raise `TypeError`
         lower.raise_if(~floats.is_int(lower, value), Error.TypeError.value)
     return as_integer(value.term) if lower.kind(value) in NUMBERS else None
+
+
+def only_containers(lower: Lowering, value: Value, method: str) -> Value:
+    """For an operation that the other members of a union do not have, so that they raise `TypeError`."""
+    if lower.kind(value) is not Kind.UNKNOWN or not isinstance(value.type, ty.UnionType):
+        return value
+    able = ty.union(each for each in value.type.members if not _lacks(lower, each, method))
+    if able == ty.NEVER or lower.layouts(able).kind not in CONTAINERS:
+        return value
+    lower.may_raise()
+    return convert(lower, value, able)
+
+
+def _lacks(lower: Lowering, type_: Type, method: str) -> bool:
+    kind = lower.layouts(type_).kind
+    if kind is not Kind.OBJECT or not isinstance(type_, ty.Instance):
+        return kind in NUMBERS
+    is_protocol = any("Protocol" in above.name for above in lower.semantics.ancestors(type_.cls))
+    return not is_protocol and not any(lower.semantics.method(type_, method))

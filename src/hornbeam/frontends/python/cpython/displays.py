@@ -14,6 +14,7 @@ from hornbeam.frontends.python.cpython import (
     operators,
     refinements,
     sequences,
+    tables,
 )
 from hornbeam.frontends.python.cpython.conversions import any_value
 from hornbeam.frontends.python.cpython.layout import KEYED, MAPPINGS, SEQUENCES, Kind
@@ -132,6 +133,8 @@ def _dictionary(lower: Lowering, node: ast.Dict, type_: Type) -> Value:
         other = lower.present(value, value_node)
         if lower.kind(other) not in MAPPINGS:
             lower.unmodelled(f"spreading out {lower.quoted(value_node)}", handed=lower.references([other]))
+        else:
+            tables.assume_all_keys(lower, value_node, other)
         holds = lower.references(iteration.contents(lower, other))
         mappings.grow(lower, made, other if lower.kind(other) in MAPPINGS else None, holds)
     return made

@@ -96,6 +96,7 @@ SUBSTRINGS = Field(" substrings", mutable=False, is_constant=True, is_keyed=True
 PREFIXES = Field(" prefixes", mutable=False, is_constant=True, is_keyed=True)
 SUFFIXES = Field(" suffixes", mutable=False, is_constant=True, is_keyed=True)
 SHAPE = Field(".shape")
+EXCEPTION_ARGUMENTS = Field(".args")
 LIMIT = Field(" limit", mutable=False)
 """The greatest length of a deque, or -1."""
 OUTER_FRAME = Field(" outer frame", mutable=False)

@@ -10,7 +10,15 @@ from functools import partial
 from hornbeam.frontends.python import models
 from hornbeam.frontends.python.cpython import comparisons, facts, iteration, mappings, refinements, sequences
 from hornbeam.frontends.python.cpython.conversions import any_value, may_be_none, typed, unknown
-from hornbeam.frontends.python.cpython.layout import CONTAINERS, FROZEN_SEQUENCES, KEYED, MAPPINGS, SEQUENCES, Kind
+from hornbeam.frontends.python.cpython.layout import (
+    CONTAINERS,
+    EXCEPTION_ARGUMENTS,
+    FROZEN_SEQUENCES,
+    KEYED,
+    MAPPINGS,
+    SEQUENCES,
+    Kind,
+)
 from hornbeam.frontends.python.cpython.lowering import NOTHING, Lowering
 from hornbeam.frontends.python.cpython.values import Arguments, Value
 from hornbeam.frontends.python.lower.errors import Error
@@ -22,6 +30,7 @@ from hornbeam.ir.expressions import Field, load
 _TEXT_KINDS = {Kind.STR, Kind.BYTES, Kind.BYTEARRAY}
 _NEW_KINDS = (Kind.LIST, Kind.SET, Kind.DICT, Kind.BYTEARRAY, Kind.DEQUE, Kind.COUNTER, Kind.DEFAULT_DICT)
 _TYPE_TESTS = ("builtins.type", "builtins.id", "builtins.callable", "builtins.issubclass", "builtins.iter")
+_OBJECT_INIT = "builtins.object.__init__"
 _PURE_KEYS = ("builtins.len", "builtins.dict.get", "builtins.ord", "collections.Counter.get")
 _ITERATORS = ("typing.Iterator", "builtins.zip", "builtins.enumerate", "builtins.reversed", "itertools.")
 
@@ -196,7 +205,10 @@ def unmodelled(lower: Lowering, call: LibraryCall) -> Value:
         return unknown(lower, reason, call.type, values, NOTHING)
     reaches_nothing = all(lower.layout(value).is_inert for value in values) and not models.runs_code(call.name)
     is_harmless = reaches_nothing or (_only_stores(lower, call) and not call.arguments.spread)
-    return unknown(lower, reason, call.type, values, NOTHING if is_harmless else None)
+    written = (
+        frozenset({EXCEPTION_ARGUMENTS}) if call.name.endswith(".__init__") and call.name != _OBJECT_INIT else NOTHING
+    )
+    return unknown(lower, reason, call.type, values, written if is_harmless else None)
 
 
 def is_pure_function(type_: Type) -> bool:

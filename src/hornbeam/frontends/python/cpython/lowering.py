@@ -75,6 +75,7 @@ class Lowering(Emitter):
         """By `:=`, so that a value read from one has to be held."""
         self.only_searched: set[ast.expr] = set()
         """The right operands of `in`."""
+        self.stored_into: list[ast.expr] = []
         self.keys: set[ast.expr] = set()
         """The left operands of `in`, and what stands between brackets."""
         self.unpacked: dict[ast.expr, ast.expr] = {}
@@ -103,6 +104,7 @@ class Lowering(Emitter):
                 self.keys.add(node.left)
             elif isinstance(node, ast.Subscript):
                 self.keys.add(node.slice)
+                self.stored_into += [node.value] if isinstance(node.ctx, ast.Store) else []
             elif isinstance(node, ast.For):
                 self.loops_over[node.iter] = node
             elif isinstance(node, ast.AnnAssign) and node.value:

@@ -34,6 +34,12 @@ def has_plain_keys(lower: Lowering, container: Type, key: Type) -> bool:
     return any(kinds <= group for group in _PLAIN_KEYS)
 
 
+def has_alike_keys(lower: Lowering, container: Value, other: Value) -> bool:
+    """Whether each key of the other has the same integer in both."""
+    key = lower.layout(other).element
+    return lower.layouts(key).kind in _EQUAL_TO_NO_OTHER or has_plain_keys(lower, container.type, key)
+
+
 def key_term(lower: Lowering, container: Value, key: Value) -> Term:
     """An integer that is the same for equal keys. Nothing is known of it unless the key is a plain one."""
     if (term := plain_key(lower, container, key)) is None:
@@ -60,9 +66,8 @@ def plain_key(lower: Lowering, container: Value, key: Value) -> Term | None:
 def _is_made_once(cls: ClassInfo) -> bool:
     if cls.module is None or cls.node is None:
         return cls.name.startswith("builtins.")
-    return [each for each in cls.module.tree.body if isinstance(each, ast.ClassDef) and each.name == cls.node.name] == [
-        cls.node
-    ]
+    namesakes = [each for each in cls.module.tree.body if isinstance(each, ast.ClassDef) and each.name == cls.node.name]
+    return namesakes == [cls.node]
 
 
 def _opaque_key(lower: Lowering, key: Value) -> Term:
@@ -168,7 +173,8 @@ def discard(lower: Lowering, node: ast.AST, container: Value, key: Value) -> Non
 def grow(lower: Lowering, container: Value, other: Value | None, holds: list[Term]) -> None:
     """Keys are added: those of `other` if that is known, and else any. The old ones stay, with any values."""
     layout, size, index = lower.layout(container), sequences.length(lower, container), lower.variable()
-    if other is not None and not other.constant and has_plain_keys(lower, container.type, lower.layout(other).element):
+    other = other and constants.stored(lower, other)
+    if other is not None and not other.constant and has_alike_keys(lower, container, other):
         added = item(other.term, lower.layout(other).members, index)
     else:
         added = item(lower.choose(), Field(" added", mutable=False, is_constant=True, is_keyed=True), index)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 from hornbeam.frontends.python.cpython import (
@@ -12,11 +13,13 @@ from hornbeam.frontends.python.cpython import (
     sequences,
 )
 from hornbeam.frontends.python.cpython.conversions import any_value
-from hornbeam.frontends.python.cpython.layout import Kind
+from hornbeam.frontends.python.cpython.layout import FROZEN_LENGTH, Kind
 from hornbeam.frontends.python.cpython.library import Handler, LibraryCall
 from hornbeam.frontends.python.cpython.lowering import Lowering
 from hornbeam.frontends.python.cpython.values import Value
-from hornbeam.logic.terms import Term
+from hornbeam.frontends.python.lower.target import Source
+from hornbeam.ir.expressions import every, item, load
+from hornbeam.logic.terms import BOOL, Term
 
 
 def _search(lower: Lowering, call: LibraryCall, *, how: regexes.Search) -> Value | None:
@@ -26,6 +29,26 @@ def _search(lower: Lowering, call: LibraryCall, *, how: regexes.Search) -> Value
     limits = [*values[2:], *([keywords["pos"]] if "pos" in keywords else [])] if call.has_receiver else []
     lower.may_raise()
     return regexes.search(lower, how, values[1], limits, call.type)
+
+
+def _find_each(lower: Lowering, call: LibraryCall) -> Value | None:
+    """`finditer`, on text that cannot change meanwhile."""
+    if len(call.plain) != 2 or lower.kind(text := lower.held(call.plain[1])) not in (Kind.STR, Kind.BYTES):
+        return None
+    lower.may_raise()
+    found = partial(regexes.search, lower, "search", text, [], lower.semantics.iterated(call.type))
+    matches = any_value(lower, lower.quoted(call.node), call.type)
+    return replace(matches, walk=lambda: Source(lambda _: lower.choose(BOOL), lambda _: found()))
+
+
+def _find_all(lower: Lowering, call: LibraryCall) -> Value:
+    result = library.by_table(lower, call)
+    layout, shortest = lower.layout(result), regexes.shortest_found(call.plain[0]) if len(call.plain) == 2 else 0
+    if shortest and layout.kind is Kind.LIST and lower.layouts(layout.item).kind in (Kind.STR, Kind.BYTES):
+        position = lower.variable()
+        is_long = load(item(result.term, layout.items, position), FROZEN_LENGTH) >= shortest
+        lower.assume(every(position, 0, load(result.term, layout.length), is_long))
+    return result
 
 
 def _group(lower: Lowering, call: LibraryCall) -> Value | None:
@@ -75,6 +98,8 @@ def _named_groups(lower: Lowering, call: LibraryCall) -> Value | None:
 _SEARCHES: tuple[regexes.Search, ...] = ("match", "fullmatch", "search")
 HANDLERS: dict[str, Handler] = {
     **{f"{owner}.{how}": partial(_search, how=how) for owner in ("re", "re.Pattern") for how in _SEARCHES},
+    **dict.fromkeys(["re.finditer", "re.Pattern.finditer"], _find_each),
+    **dict.fromkeys(["re.findall", "re.Pattern.findall"], _find_all),
     "re.Match.group": _group,
     "re.Match.groupdict": _named_groups,
     **dict.fromkeys(["re.Match.start", "re.Match.end", "re.Match.span"], _span),

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 import re._parser
+import warnings
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
@@ -41,10 +43,23 @@ def patterns_of(type_: Type) -> list[re.Pattern[Any]] | None:
     return known if known and len(known) == len(found) else None
 
 
+def shortest_found(pattern: Value) -> int:
+    """The fewest characters in an item of `findall`, if the pattern has no groups."""
+    patterns = patterns_of(pattern.type) or []
+    if pattern.constant and isinstance(pattern.constant.value, str | bytes):
+        with suppress(re.error, OverflowError, RecursionError), warnings.catch_warnings(action="ignore"):
+            patterns = [re.compile(pattern.constant.value)]
+    return 0 if any(each.groups for each in patterns) else _narrowest(patterns, 0)
+
+
 def _shortest(type_: Type, group: int = 0) -> int:
+    return _narrowest(patterns_of(type_) or [], group)
+
+
+def _narrowest(patterns: list[re.Pattern[Any]], group: int) -> int:
     """The fewest characters that the group can take up."""
     widths = []
-    for pattern in patterns_of(type_) or ():
+    for pattern in patterns:
         parsed = re._parser.parse(pattern.pattern, pattern.flags)
         widths.append((parsed.state.groupwidths[group] if group else parsed.getwidth())[0])
     return int(min(widths, default=0))

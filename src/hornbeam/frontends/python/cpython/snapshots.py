@@ -28,7 +28,7 @@ _REMOVING = ("pop", "remove", "discard")
 def before_copying(lower: Lowering, node: ast.expr) -> None:
     """For an expression that a `for` iterates over, at once or under a name."""
     copied = _copied(lower, node)
-    if copied is None or not _is_plain_place(lower, copied[0]):
+    if copied is None or not is_plain_place(lower, copied[0]):
         return
     type_ = lower.type_of(copied[0])
     if lower.layouts(type_).kind in KEYED and not ty.allows_none(type_):
@@ -42,9 +42,9 @@ def _copied(lower: Lowering, node: ast.expr) -> tuple[ast.expr, bool] | None:
     """The container of whose keys this lists some, each once, and whether it lists them in pairs with their values."""
     match node:
         case ast.Call(function, [source]) if lower.target.builtin_name(function) in _COPYING:
-            return _copied(lower, source) or _walked(lower, source)
+            return _copied(lower, source) or walked(lower, source)
         case ast.ListComp(ast.Name(name), [clause]) | ast.GeneratorExp(ast.Name(name), [clause]):
-            container, has_pairs = _walked(lower, clause.iter)
+            container, has_pairs = walked(lower, clause.iter)
             key = clause.target
             if has_pairs and isinstance(key, ast.Tuple) and len(key.elts) == 2:
                 is_apart = not any(isinstance(each, ast.Name) and each.id == name for each in walk(key.elts[1]))
@@ -53,7 +53,8 @@ def _copied(lower: Lowering, node: ast.expr) -> tuple[ast.expr, bool] | None:
     return None
 
 
-def _walked(lower: Lowering, node: ast.expr) -> tuple[ast.expr, bool]:
+def walked(lower: Lowering, node: ast.expr) -> tuple[ast.expr, bool]:
+    """The container of a view, and whether the view gives pairs."""
     match node:
         case ast.Call(ast.Attribute(container, "keys" | "items" as view), [], []):
             dispatch = lower.semantics.call(lower.scope, node).dispatch
@@ -61,13 +62,13 @@ def _walked(lower: Lowering, node: ast.expr) -> tuple[ast.expr, bool]:
     return node, False
 
 
-def _is_plain_place(lower: Lowering, node: ast.expr) -> bool:
+def is_plain_place(lower: Lowering, node: ast.expr) -> bool:
     """Whether reading it once more changes nothing and claims nothing."""
     if node in lower.listed:
         return False
     if isinstance(node, ast.Attribute):
         is_field = lower.semantics.attribute(lower.scope, node).kind is AttributeKind.FIELD
-        return is_field and _is_plain_place(lower, node.value)
+        return is_field and is_plain_place(lower, node.value)
     return isinstance(node, ast.Name)
 
 

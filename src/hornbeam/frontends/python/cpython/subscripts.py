@@ -18,7 +18,7 @@ from hornbeam.frontends.python.cpython import (
     tables,
     untyped,
 )
-from hornbeam.frontends.python.cpython.conversions import any_value, integer, select, unknown
+from hornbeam.frontends.python.cpython.conversions import any_value, integer, only_containers, select, unknown
 from hornbeam.frontends.python.cpython.layout import (
     FROZEN_SEQUENCES,
     INTEGERS,
@@ -38,6 +38,7 @@ from hornbeam.ir.expressions import as_integer, item
 from hornbeam.logic import terms as t
 from hornbeam.logic.terms import BOOL, Op, Term
 
+_METHODS = {ast.Load: "__getitem__", ast.Store: "__setitem__", ast.Del: "__delitem__"}
 _RESIZABLE = (Kind.LIST, Kind.BYTEARRAY)
 
 
@@ -66,7 +67,9 @@ def evaluate(lower: Lowering, node: ast.Subscript) -> Subscript:
         index: Value | Slice = Slice(*[lower.held(lower.value(bound)) if bound else NONE_VALUE for bound in bounds])
     else:
         index = lower.held(lower.value(node.slice))
-    return Subscript(node, lower.present(container, node.value), index)
+    container = lower.present(container, node.value)
+    method = _METHODS[type(node.ctx)]
+    return Subscript(node, only_containers(lower, container, method), index)
 
 
 def checked_position(lower: Lowering, node: Located, sequence: Value, index: Term) -> Term:
@@ -81,6 +84,7 @@ def _position(lower: Lowering, subscript: Subscript) -> Term | None:
         return None
     number = integer(lower, lower.present(index, node.slice))
     assert number is not None
+    tables.assume_length(lower, node.value, container)
     return checked_position(lower, node, container, number)
 
 
@@ -108,7 +112,7 @@ def read(lower: Lowering, subscript: Subscript, type_: Type) -> Value:
     elif kind in MAPPINGS:
         tables.assume_keys(lower, node.value, container, index)
         return look_up(lower, node, container, index, type_)
-    elif (mapping := untyped.as_mapping(lower, container, index)) and lower.claims_of(node) == [ir.ClaimKind.KEY]:
+    elif untyped.may_be_guarded(lower, node) and (mapping := untyped.as_mapping(lower, container, index)):
         modelled = partial(look_up, lower, node, mapping, index, type_)
         unmodelled = partial(invoking.special, lower, node, "__getitem__", [container, index], type_)
         return untyped.either_way(lower, mapping, modelled, unmodelled, type_)

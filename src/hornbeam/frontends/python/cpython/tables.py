@@ -1,45 +1,80 @@
-"""The keys of a table that is no constant: they are classes or members of an enumeration, or more may be added."""
+"""What a container is known to hold because it was made so and never loses anything, although it is no constant."""
 
 from __future__ import annotations
 
 import ast
 
-from hornbeam.frontends.python.cpython import constants, enumerations, mappings
+from hornbeam.frontends.python.cpython import constants, enumerations, mappings, sequences, variables
 from hornbeam.frontends.python.cpython.conversions import enum_member
 from hornbeam.frontends.python.cpython.layout import INTEGERS, Kind
 from hornbeam.frontends.python.cpython.lowering import Lowering
 from hornbeam.frontends.python.cpython.values import Value
 from hornbeam.frontends.python.semantic import types as ty
-from hornbeam.frontends.python.semantic.interface import AttributeKind, Constant
-from hornbeam.frontends.python.semantic.symbols import Binding, FunctionInfo
+from hornbeam.frontends.python.semantic.interface import Constant, Dispatch
+from hornbeam.frontends.python.semantic.symbols import FunctionInfo
+from hornbeam.ir.expressions import as_boolean, item
 from hornbeam.logic import terms as t
 from hornbeam.logic.terms import Term
 
 
 def assume_keys(lower: Lowering, node: ast.expr, table: Value, key: Value) -> None:
     """Before a lookup, that the keys which the table began with are still there."""
-    binding = _variable(lower, node)
     is_spelled = table.constant is not None and lower.kind(key) in (*INTEGERS, Kind.STR, Kind.BYTES)
-    display = lower.semantics.lasting_display(binding) if binding and not is_spelled else None
-    if binding is None or display is None:
-        return
-    known = _keys(lower, binding.function, display, table)
-    if 0 < len(known) <= constants.MAX_SPELLED:
+    if not is_spelled and (known := _lasting_keys(lower, node, table)):
         at = mappings.key_term(lower, table, key)
         lower.assume(t.implies(t.or_(*[t.eq(at, each) for each in known]), mappings.contains(lower, table, key)))
 
 
-def _variable(lower: Lowering, node: ast.expr) -> Binding | None:
-    if isinstance(node, ast.Attribute):
-        facts = lower.semantics.attribute(lower.scope, node)
-        return facts.binding if facts.kind is AttributeKind.VARIABLE else None
-    return lower.semantics.binding(node) if isinstance(node, ast.Name) else None
+def assume_all_keys(lower: Lowering, node: ast.expr, table: Value) -> None:
+    """Before it is copied."""
+    members = lower.layout(table).members
+    known = [] if table.constant else _lasting_keys(lower, node, table)
+    lower.assume(t.and_(*[as_boolean(item(table.term, members, key)) for key in known]))
 
 
-def _keys(lower: Lowering, scope: FunctionInfo, display: ast.Dict | ast.DictComp, table: Value) -> list[Term]:
+def assume_length(lower: Lowering, node: ast.expr, values: Value) -> None:
+    """Before an item of a list is used, that the list is as long as it was made, or longer."""
+    if lower.kind(values) is Kind.LIST and not values.constant and _is_shared(lower, node):
+        lengths = [_length(lower, *origin) for origin in lower.semantics.lasting_origins(lower.scope, node)]
+        if shortest := min(lengths, default=0):
+            lower.assume(sequences.live_length(lower, values) >= shortest)
+
+
+def _is_shared(lower: Lowering, node: ast.expr) -> bool:
+    """What happens to a plain local is seen anyway."""
+    binding = lower.semantics.binding(node) if isinstance(node, ast.Name) else None
+    return isinstance(node, ast.Attribute) or (binding is not None and not variables.is_local(lower, binding))
+
+
+def _length(lower: Lowering, scope: FunctionInfo, node: ast.expr) -> int:
+    """The least that the list can have."""
+    match node:
+        case ast.List(items):
+            return sum(not isinstance(each, ast.Starred) for each in items)
+        case ast.BinOp(ast.List() as part, ast.Mult(), times):
+            return _length(lower, scope, part) * _count(lower, scope, times)
+        case ast.ListComp(_, [ast.comprehension(_, ast.Call(_, [stop], []) as walked, [])]):
+            is_range = lower.semantics.call(scope, walked).dispatch == Dispatch(library=("builtins.range",))
+            return _count(lower, scope, stop) if is_range else 0
+    return 0
+
+
+def _count(lower: Lowering, scope: FunctionInfo, node: ast.expr) -> int:
+    constant = node if isinstance(node, ast.Constant) else lower.semantics.constant(scope, node)
+    return max(constant.value, 0) if constant and type(constant.value) is int else 0
+
+
+def _lasting_keys(lower: Lowering, node: ast.expr, table: Value) -> list[Term]:
+    origins = lower.semantics.lasting_origins(lower.scope, node) if _is_shared(lower, node) else ()
+    first, *others = [_keys(lower, *origin, table) for origin in origins] or [[]]
+    return [key for key in first[: constants.MAX_SPELLED] if all(key in other for other in others)]
+
+
+def _keys(lower: Lowering, scope: FunctionInfo, display: ast.expr, table: Value) -> list[Term]:
+    values: list[Value | None] = []
     if isinstance(display, ast.Dict):
         values = [_key(lower, scope, node) for node in display.keys if node]
-    else:
+    elif isinstance(display, ast.DictComp):
         values = _members_walked(lower, scope, display)
     keys = [mappings.plain_key(lower, table, value) for value in values if value]
     return [key for key in keys if key is not None]

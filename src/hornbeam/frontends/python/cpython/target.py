@@ -73,6 +73,8 @@ class CPythonTarget:
     def source(self, node: ast.expr) -> Source[Value]:
         if isinstance(node, ast.Call) and consumers.is_plain_map(self.lower, node):
             return consumers.mapped_source(self.lower, node)
+        if filtered := consumers.filtered_source(self.lower, node):
+            return filtered
         return snapshots.with_keys_kept(self.lower, node, iteration.source_of(self.lower, self.value(node), node))
 
     def reversed_source(self, node: ast.Call) -> Source[Value] | None:

@@ -6,6 +6,7 @@ a mapping it is modelled as one, and if it is not, the operation is unknown code
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable
 
 from hornbeam.frontends.python.cpython.conversions import Slot
@@ -14,6 +15,7 @@ from hornbeam.frontends.python.cpython.lowering import Lowering
 from hornbeam.frontends.python.cpython.values import Value
 from hornbeam.frontends.python.semantic import types as ty
 from hornbeam.frontends.python.semantic.types import Type
+from hornbeam.ir import program as ir
 from hornbeam.ir.expressions import Field, as_boolean, load
 from hornbeam.logic import terms as t
 
@@ -29,6 +31,13 @@ def as_mapping(lower: Lowering, container: Value, key: Value) -> Value | None:
         return None
     mapping = ty.Instance(lower.semantics.library_class("typing.Mapping"), (ty.UNKNOWN, ty.UNKNOWN))
     return Value(container.term, mapping)
+
+
+def may_be_guarded(lower: Lowering, node: ast.Subscript) -> bool:
+    """Without a test or a store in the function, the better reason for an open claim is that the type is not known."""
+    if not isinstance(lower.type_of(node.value), ty.Unknown) or lower.claims_of(node) != [ir.ClaimKind.KEY]:
+        return False
+    return ast.dump(node.value) in map(ast.dump, (*lower.only_searched, *lower.stored_into))
 
 
 def _has_odd_mapping(lower: Lowering) -> bool:

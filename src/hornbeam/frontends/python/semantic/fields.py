@@ -117,7 +117,7 @@ class Fields:
             return True
         return self.solver.has(Flag.EXTENDED, cls) or any(map(self.classes.is_opaque, self.classes.family(cls)))
 
-    def _mentions(self, cls: ClassInfo, name: str) -> Iterator[tuple[Mention, Found]]:
+    def mentions(self, cls: ClassInfo, name: str) -> Iterator[tuple[Mention, Found]]:
         """Of this attribute on what may be an object of the class."""
         if cls not in self._kin:
             family = [*self.classes.family(cls), *self.classes.with_computed_base]
@@ -128,7 +128,7 @@ class Fields:
                 yield mention, found
 
     def _stores(self, cls: ClassInfo, name: str) -> Iterator[tuple[Mention, Found]]:
-        return (pair for pair in self._mentions(cls, name) if not isinstance(pair[0].node.ctx, ast.Load))
+        return (pair for pair in self.mentions(cls, name) if not isinstance(pair[0].node.ctx, ast.Load))
 
     def _is_on_self(self, mention: Mention) -> bool:
         receiver = self.classes.traits(mention.function).receiver
@@ -147,7 +147,7 @@ class Fields:
         if not all(self._is_on_self(mention) for mention, _ in stores):
             return Mutability.INTERNAL
         writers = [mention.function for mention, _ in stores]
-        is_built_again = any(not found.is_blind for _, found in self._mentions(cls, "__init__"))
+        is_built_again = any(not found.is_blind for _, found in self.mentions(cls, "__init__"))
         if not is_built_again and all(self.classes.is_constructor(w) and w not in self.run_again for w in writers):
             return Mutability.FIXED
         return Mutability.PROTECTED
@@ -195,6 +195,12 @@ class Fields:
                 found.append(Protected(attribute, changers is not None, tuple(dict.fromkeys(writers))))
         return found
 
+    def is_owned(self, cls: ClassInfo, name: str) -> bool:
+        member = self.analysis.members.read(Instance(cls), name)
+        attribute = self.describe(member)
+        is_protected = attribute.kind is AttributeKind.FIELD and attribute.mutability in _WEAKEST_FIRST[2:]
+        return is_protected and self._changers(cls, member) is not None
+
     def _changers(self, cls: ClassInfo, member: Found) -> list[FunctionInfo] | None:
         """The methods that change a field's container. None unless the field owns it."""
         names = {class_name(each) for each in members(member.type) if each != NONE}
@@ -207,7 +213,7 @@ class Fields:
         ):
             return None
         found = []
-        for mention, _ in self._mentions(cls, member.name):
+        for mention, _ in self.mentions(cls, member.name):
             function, node = mention
             parent = self.syntax.parent(function.module, node)
             if isinstance(node.ctx, ast.Store) and not isinstance(parent, ast.AugAssign):

@@ -164,6 +164,11 @@ class KeyChange(IntEnum):
     """It holds a container that can change."""
 
 
+class Origin(NamedTuple):
+    function: FunctionInfo
+    node: ast.expr
+
+
 class ListedClaim(NamedTuple):
     node: ast.AST
     """The `Assert`, `Raise`, `Subscript`, `Call`, `BinOp`, `AugAssign`, `While`, `For` or `Name`. For `unpack` it is
@@ -205,8 +210,8 @@ class Semantics(Protocol):
         """The value of a name or attribute that always has one: a constant of a module, a class or the standard
         library, or a table that nothing changes, however deep, and that is never handed to code that might."""
 
-    def lasting_display(self, binding: Binding) -> ast.Dict | ast.DictComp | None:
-        """The only value of a variable of a module or a class, if that is a dictionary that never loses a key."""
+    def lasting_origins(self, function: FunctionInfo, node: ast.expr) -> Sequence[Origin]:
+        """For a variable or a field whose containers never lose a key or an item, the expressions that make them."""
 
     def signature(self, function: FunctionInfo) -> Signature: ...
 

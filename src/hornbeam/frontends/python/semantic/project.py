@@ -24,6 +24,7 @@ from hornbeam.frontends.python.semantic.interface import (
     Dispatch,
     KeyChange,
     ListedClaim,
+    Origin,
     Protected,
     Record,
     RecordKind,
@@ -68,7 +69,7 @@ class Project(Semantics):
         self.workspace, self.closed = workspace, closed
         self._unchanged: dict[Binding, bool] = {}
         self._quiet: dict[str, bool] = {}
-        self._displays: dict[Binding, ast.Dict | ast.DictComp | None] = {}
+        self._origins: dict[Binding | tuple[ClassInfo, str], Sequence[Origin]] = {}
         self._fields_assigned: dict[tuple[str, ...], frozenset[str] | None] = {}
 
     @cached_property
@@ -192,11 +193,24 @@ class Project(Semantics):
             return None
         return self._constant_of(binding)
 
-    def lasting_display(self, binding: Binding) -> ast.Dict | ast.DictComp | None:
-        if binding not in self._displays:
+    def lasting_origins(self, function: FunctionInfo, node: ast.expr) -> Sequence[Origin]:
+        binding = self.binding(node)
+        if isinstance(node, ast.Attribute) and (found := self._analysis.facts[function].attributes.get(node)):
+            facts = self._fields.describe(found)
+            if facts.kind is AttributeKind.FIELD and not found.is_blind:
+                origins = [self._field_origins(cls, found.name) for cls in found.classes]
+                return [origin for each in origins for origin in each] if all(origins) else []
+            binding = facts.binding
+        if binding and binding not in self._origins:
             with deep_recursion():
-                self._displays[binding] = lasting.lasting_display(self._analysis, binding)
-        return self._displays[binding]
+                self._origins[binding] = lasting.of_variable(self._analysis, binding)
+        return self._origins[binding] if binding else []
+
+    def _field_origins(self, cls: ClassInfo, name: str) -> Sequence[Origin]:
+        if (cls, name) not in self._origins:
+            is_owned = self._fields.is_owned(cls, name)
+            self._origins[cls, name] = lasting.of_field(self._analysis, self._fields, cls, name) if is_owned else []
+        return self._origins[cls, name]
 
     def _constant_of(self, binding: Binding) -> Constant | None:
         held = members(self._analysis.slots.variable(binding).root.type)
