@@ -1,4 +1,5 @@
 import re
+from typing import ClassVar
 
 SIZE = re.compile(r"(\d+)(?P<unit>[km]b)?")
 
@@ -76,3 +77,24 @@ def optional(name: str | None, fallback: str | None) -> int:
     if name is not None and name:
         return len(shown)  # proved
     return len(shown)  # refuted
+
+
+def through_a_saved_method(text: str) -> str:
+    find = text.find
+    at = find("a")
+    return text[at] if at >= 0 else ""  # proved
+
+
+def through_a_method_of_another_text(text: str, other: str) -> str:
+    find = text.find
+    text = other
+    at = find("a")
+    return text[at] if at >= 0 else ""  # refuted
+
+
+class Scanner:
+    WORD: ClassVar[re.Pattern[str]] = re.compile("(a)(b)?")
+
+    def first(self, text: str) -> str:
+        found = self.WORD.match(text)
+        return found[1].upper() if found else ""  # proved

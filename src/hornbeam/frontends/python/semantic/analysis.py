@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from collections.abc import Callable
 
 from hornbeam.frontends.python.semantic.annotations import Annotations
@@ -96,17 +97,25 @@ class Analysis:
         return self.solver.changes != before or bool(self.solver.pending)
 
     def _drain(self) -> None:
-        solver = self.solver
+        """A long function is read again only when all much shorter ones have settled, since it reads many of them."""
+        pending = self.solver.pending
+        waiting: dict[int, dict[FunctionInfo, None]] = defaultdict(dict)
         self.outside.settle()
-        while solver.pending:
-            for function in list(solver.pending):
-                if function in solver.pending:
+        while pending or waiting:
+            for function in list(pending):
+                if function not in self.facts:
                     self._read(function)
                     self.outside.settle()
+                elif function in pending:
+                    del pending[function]
+                    waiting[_size_class(self.facts[function])][function] = None
+            for function in waiting.pop(min(waiting)) if waiting and not pending else ():
+                self._read(function)
+                self.outside.settle()
 
     def _read(self, function: FunctionInfo) -> None:
         solver = self.solver
-        del solver.pending[function]
+        solver.pending.pop(function, None)
         caller, solver.current = solver.current, function
         self._readings.append(function)
         facts = self.facts[function] = FunctionReader(function, self.calls, self.constants, self.late_globals).read()
@@ -167,6 +176,11 @@ class Analysis:
         for cell in cells:
             if cell.is_writable_outside and not cell.merged_into and (is_never(cell.type) or cell.type == NONE):
                 self.flows.give_up(cell)
+
+
+def _size_class(facts: Facts) -> int:
+    """Each class has four times as many expressions as the last, and the first has up to about a hundred."""
+    return ((len(facts.types) // 128).bit_length() + 1) // 2
 
 
 def _stage(function: FunctionInfo) -> int:

@@ -16,7 +16,7 @@ from hornbeam.frontends.python.semantic.joins import is_never, is_unknown, of_me
 from hornbeam.frontends.python.semantic.library_calls import LibraryCalls, may_call_back
 from hornbeam.frontends.python.semantic.lookups import Found, Super
 from hornbeam.frontends.python.semantic.managers import may_catch_at_yield
-from hornbeam.frontends.python.semantic.operators import Operators
+from hornbeam.frontends.python.semantic.operators import Operators, class_name
 from hornbeam.frontends.python.semantic.records import Layout, Records
 from hornbeam.frontends.python.semantic.reflection import REFLECTIVE, Reflection
 from hornbeam.frontends.python.semantic.stub_calls import Fit
@@ -40,6 +40,7 @@ from hornbeam.frontends.python.semantic.types import (
 from hornbeam.frontends.python.semantic.unseen_calls import UnseenCalls
 
 _PUSHING_EXITS = (".push", ".push_async_exit")  # of an `ExitStack`, which then swallows what the callback does
+_VALUES = ("builtins.str", "builtins.bytes", "re.Pattern")
 
 
 @dataclass(slots=True)
@@ -230,7 +231,7 @@ class Calls:
             self.solver.mark(Flag.SLICE_OBJECTS, None)
         is_bound = receiver is not None and not isinstance(receiver, ClassObject)
         is_subclass = isinstance(callee, ClassObject) and not callee.is_exact
-        if (is_bound and outcome.receiver is None) or is_subclass:
+        if (is_bound and outcome.receiver is None and not _is_method_of_value(outcome, callee)) or is_subclass:
             outcome.is_open = True  # the receiver is not at hand, or the class is not
         else:
             outcome.library[name] = None
@@ -352,3 +353,9 @@ class Calls:
             self._open(outcome, NEVER)
         elif layout.kind is RecordKind.TYPED_DICT:
             self.flows.note_keys(cls, {fields[position].name for position, _ in matching.pairs})
+
+
+def _is_method_of_value(outcome: _Outcome, callee: LibraryFunction | ClassObject) -> bool:
+    """As after `find = text.find`. Such a receiver cannot change, so the variable stands for it."""
+    is_only_callee = outcome.reading.facts.types[outcome.node.func] is callee
+    return is_only_callee and isinstance(callee, LibraryFunction) and class_name(callee.receiver or NEVER) in _VALUES

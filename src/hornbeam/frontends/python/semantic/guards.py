@@ -29,12 +29,13 @@ class Guards:
         """Its code is read again, and a test must not be judged by what comes after it."""
         self._after_test[module], self._at_write[module] = {}, {}
 
-    def note_branch(self, module: ModuleInfo, test: ast.expr, outcome: bool, end: State) -> None:
-        """The module's code has made this test outside any other branch, and has come to the end of one side."""
+    def note_branch(self, module: ModuleInfo, test: ast.expr, outcome: bool, end: State, after: State) -> None:
+        """The module's code has made this test outside any other branch, and has come to the end of one side.
+        `after` is where the two sides meet."""
         if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-            self.note_branch(module, test.operand, not outcome, end)
+            self.note_branch(module, test.operand, not outcome, end, after)
         elif self._is_steady(test):
-            self._after_test[module][ast.dump(test), outcome] = _with_values(end)
+            self._after_test[module][ast.dump(test), outcome] = _with_values(end) - _with_values(after)
 
     def note_flag(self, module: ModuleInfo, write: ast.AST, state: State) -> None:
         """The module's code assigns `True` or `False`."""

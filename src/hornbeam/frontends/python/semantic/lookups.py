@@ -42,6 +42,7 @@ from hornbeam.frontends.python.semantic.types import (
 
 _TEXT_OF_FUNCTIONS = ("__name__", "__qualname__", "__module__")
 _PLAIN_DATA = words("int bool float str bytes list set frozenset", "builtins")
+_MAX_OVERRIDES = 200  # no union holds so many methods, and going through them at each call takes quadratic time
 _WAYS_TO_CALL = ("__call__", "__func__", "__wrapped__", "__get__")
 
 
@@ -169,6 +170,9 @@ class Lookups:
     def _defines(self, cls: ClassInfo, name: str) -> bool:
         return isinstance(self.classes.definition(cls, name), Binding)
 
+    def _is_method(self, definition: Binding | Stub) -> bool:
+        return bool(self.classes.functions(definition)) and not self._is_property(definition)
+
     def _is_property(self, definition: Binding | Stub | None) -> bool:
         traits = [self.classes.traits(function) for function in self.classes.functions(definition)]
         return any(each.role in ACCESSORS and not each.is_cached for each in traits)
@@ -179,6 +183,9 @@ class Lookups:
         if name in ("__class__", "__dict__", "value", "_value_", "_replace") and self._read_built_in(found, instance):
             return
         plan = self.plan(cls, name)
+        if len(plan.definitions) > _MAX_OVERRIDES and not plan.owners and self._is_method(plan.definitions[-1]):
+            self._read_blindly(found, Unknown(f"`{name}` has too many overrides to follow"))
+            return
         for owner in plan.owners:
             self._read_field(found, instance, owner)
         for definition in plan.definitions:

@@ -208,16 +208,14 @@ class Outside:
             for name, binding in self.classes.body(ancestor).items():
                 if not is_private(name):
                     self.reach_cell(self.slots.variable(binding), Reach.EXPOSED)
-                if is_setting(binding) and self.classes.enum_names(ancestor) is None:
+                is_fixed = self.classes.enum_names(ancestor) is not None or self.slots.is_fixed_pattern(ancestor, name)
+                if is_setting(binding) and not is_fixed:
                     self._let_write(self.slots.variable(binding))
             for name in self.classes.own_fields(ancestor):
                 if not is_private(name) and (owner := self.classes.field_owner(cls, name)):
-                    self.expose_field(cls, self.slots.field(owner, name))
-
-    def expose_field(self, cls: ClassInfo, cell: Cell) -> None:
-        self.reach_cell(cell, Reach.EXPOSED)
-        if not self.classes.is_frozen(cls):
-            self._let_write(cell)
+                    self.reach_cell(self.slots.field(owner, name), Reach.EXPOSED)
+                    if not self.classes.is_frozen(cls) and not self.slots.is_fixed_pattern(owner, name):
+                        self._let_write(self.slots.field(owner, name))
 
     def read_blindly(self, name: str) -> None:
         """An attribute is taken from a value of unknown type, so it may be that of any class."""

@@ -150,12 +150,22 @@ class Slots:
         if name not in fields:
             short = owner.name.rpartition(".")[2]
             doubt = Unknown(f"the field `{name}` of `{short}` has no annotation", f"annotate `{name}` in `{short}`")
-            cell = fields[name] = self._cell(self.classes.own_fields(owner).get(name), doubt, is_private(name))
+            annotation = self.classes.own_fields(owner).get(name)
+            follows_values = is_private(name) or self.is_fixed_pattern(owner, name)
+            cell = fields[name] = self._cell(annotation, doubt, follows_values)
             self.fields_named[name].append(cell)
             if self.solver.has(Flag.READ_BLINDLY, name):
                 cell.reach = Reach.LOST
                 self.solver.lose(cell.type)
         return fields[name]
+
+    def is_fixed_pattern(self, owner: ClassInfo, name: str) -> bool:
+        """Whether it is a regular expression that is a constant of its class, which outside code does not rebind."""
+        annotation = self.classes.own_fields(owner).get(name)
+        if annotation is None or not self.annotations.qualifiers(annotation) & {"typing.Final", "typing.ClassVar"}:
+            return False
+        declared = self.template(annotation)
+        return isinstance(declared, Instance) and declared.cls.name == "re.Pattern"
 
     def parameter_annotation(self, binding: Binding) -> Scoped | None:
         node = binding.writes[0]

@@ -198,11 +198,11 @@ class FunctionReader(Definitions):
                 break
             node = node.orelse[0]
         self.block(node.orelse)
+        last, self.state = self.state, joined_all([self.state, *ends], self.join).fork()
         if is_outermost:
-            otherwise = joined_all([self.state, *ends[1:]], self.join)
+            otherwise = joined_all([last, *ends[1:]], self.join)
             for outcome, end in ((True, ends[0]), (False, otherwise)):
-                self.late_globals.guards.note_branch(self.function.module, first_test, outcome, end)
-        self.state = joined_all([self.state, *ends], self.join).fork()
+                self.late_globals.guards.note_branch(self.function.module, first_test, outcome, end, self.state)
 
     def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
         if not isinstance(node, ast.While):

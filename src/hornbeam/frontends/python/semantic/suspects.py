@@ -8,10 +8,15 @@ serve only for that: they add `None` to types, and no proof rests on them.
 from __future__ import annotations
 
 from collections.abc import Hashable
+from itertools import islice
 from typing import NamedTuple
 
 from hornbeam.frontends.python.semantic.cells import Cell, Solver
 from hornbeam.frontends.python.semantic.types import Type
+
+# Each call looks at all its suspects, so without these limits a large project would take quadratic time.
+_MAX_SUSPECTS = 100
+_MAX_PLACES = 50
 
 
 class Suspect(NamedTuple):
@@ -44,23 +49,23 @@ class Suspects:
 
     def add(self, place: Hashable, suspect: Suspect) -> None:
         holder = self._holder(place)
-        if suspect not in holder.suspects and not self.solver.is_finished:
+        if suspect not in holder.suspects and len(holder.suspects) < _MAX_SUSPECTS and not self.solver.is_finished:
             holder.suspects[suspect] = None
             self.solver.changed(holder.cell)
 
     def forward(self, source: Hashable, place: Hashable) -> None:
         holder = self._holder(place)
-        if source not in holder.sources and not self.solver.is_finished:
+        if source not in holder.sources and len(holder.sources) < _MAX_PLACES and not self.solver.is_finished:
             holder.sources[source] = None
             self.solver.changed(holder.cell)
 
     def behind(self, place: Hashable) -> list[Suspect]:
         found: dict[Suspect, None] = {}
-        seen, pending = {place}, [place]
-        while pending:
-            holder = self._holder(pending.pop())
+        places = [place]
+        for each in places:
+            holder = self._holder(each)
             self.solver.read(holder.cell)
-            found |= holder.suspects
-            pending += [source for source in holder.sources if source not in seen]
-            seen.update(holder.sources)
+            found.update(islice(holder.suspects.items(), _MAX_SUSPECTS - len(found)))
+            sources = islice(holder.sources, _MAX_PLACES - len(places))
+            places += [source for source in sources if source not in places]
         return list(found)
