@@ -9,8 +9,12 @@ from hornbeam.frontends.python.semantic.flows import Flows
 from hornbeam.frontends.python.semantic.joins import is_never
 from hornbeam.frontends.python.semantic.types import (
     CallableType,
+    ClassObject,
+    FunctionType,
     Instance,
     LibraryFunction,
+    ModuleType,
+    NoneType,
     TupleType,
     Type,
     UnionType,
@@ -20,6 +24,7 @@ from hornbeam.frontends.python.semantic.types import (
 )
 
 _MAX_DEPTH = 6  # a container may hold itself
+_WITHOUT_PARTS = (Unknown, NoneType, FunctionType, ClassObject, ModuleType)
 _NO_VALUE = Unknown("nothing in the project gives this a value", "annotate it")
 _TOO_DEEP = Unknown("a value's type nests too deeply", "annotate it")
 
@@ -27,9 +32,20 @@ _TOO_DEEP = Unknown("a value's type nests too deeply", "annotate it")
 class Exports:
     def __init__(self, flows: Flows) -> None:
         self.flows, self.classes = flows, flows.classes
+        self._exported: dict[tuple[int, int], tuple[Type, Type]] = {}
+        """Each original is kept, so that no other object takes its identity."""
         self._contents: dict[tuple[Cell, int], Type] = {}
 
     def export(self, type_: Type, depth: int = 0) -> Type:
+        """Known by identity, since equal unknown types may have different causes."""
+        if type(type_) in _WITHOUT_PARTS:
+            return type_
+        key = id(type_), depth
+        if key not in self._exported:
+            self._exported[key] = type_, self._export(type_, depth)
+        return self._exported[key][1]
+
+    def _export(self, type_: Type, depth: int) -> Type:
         if isinstance(type_, Instance):
             if type_.cls.module and self.classes.is_named_tuple(type_.cls) and depth < _MAX_DEPTH:
                 return TupleType(self._all(self.flows.tuple_items(type_) or (), depth), type_.cls)

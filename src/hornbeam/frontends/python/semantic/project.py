@@ -68,6 +68,7 @@ class Project(Semantics):
     def __init__(self, workspace: Workspace, closed: bool = False) -> None:
         self.workspace, self.closed = workspace, closed
         self._unchanged: dict[Binding, bool] = {}
+        self._methods: dict[tuple[Type, str], Dispatch] = {}
         self._quiet: dict[str, bool] = {}
         self._origins: dict[Binding | tuple[ClassInfo, str], Sequence[Origin]] = {}
         self._fields_assigned: dict[tuple[str, ...], frozenset[str] | None] = {}
@@ -252,6 +253,11 @@ class Project(Semantics):
         return self._fields.describe(self._analysis.members.read(imported(type_), name))
 
     def method(self, type_: Type, name: str) -> Dispatch:
+        if (dispatch := self._methods.get((type_, name))) is None:
+            dispatch = self._methods[type_, name] = self._method(type_, name)
+        return dispatch
+
+    def _method(self, type_: Type, name: str) -> Dispatch:
         analysis, defining = self._analysis, []
         for member in members(imported(type_)):
             instance = analysis.flows.as_instance(member)
