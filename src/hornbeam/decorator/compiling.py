@@ -19,7 +19,8 @@ from hornbeam.frontends.python.native.program import NativeProgram, annotated_ar
 from hornbeam.frontends.python.native.variants import Uncompilable
 from hornbeam.ir import program as ir
 from hornbeam.ir.variants import Form, Knowledge, Variants
-from hornbeam.logic.limits import deep_recursion, without_collections
+from hornbeam.logic.collecting import without_collections
+from hornbeam.logic.limits import deep_recursion
 
 BUDGET = 2_000_000
 """Less than for `prove`, since a first call waits for it. What more would prove can come from the proofs file."""

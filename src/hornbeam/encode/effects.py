@@ -42,7 +42,8 @@ class Effect(NamedTuple):
 class _Calls(NamedTuple):
     """All the calls of a function, or only those that return and do not raise."""
 
-    key: str
+    key: str | tuple[str, ...]
+    """Or several, of which any may be called with any arguments. Many statements share such a list."""
     that_return: bool
 
 
@@ -70,7 +71,7 @@ class Effects:
         self._of_parameters: _Changes = 0
         self._of_mutable_fields: _Changes = 0
 
-    def of(self, key: str, *, on_return: bool = False) -> Effect:
+    def of(self, key: str | tuple[str, ...], *, on_return: bool = False) -> Effect:
         """`on_return` leaves out what is changed only on the way to an error."""
         if (calls := _Calls(key, on_return)) not in self._known:
             self._solve(calls)
@@ -86,29 +87,34 @@ class Effects:
     def _solve(self, start: _Calls) -> None:
         """The least effects that hold each function's own and those of its calls."""
         found: dict[_Calls, _Changes] = {}
-        callers: defaultdict[_Calls, list[_Calls]] = defaultdict(list)
+        callers: defaultdict[_Calls, list[tuple[_Calls, tuple[Origin, ...]]]] = defaultdict(list)
         for current in (reached := [start]):
             if current not in found and current not in self._known:
-                found[current] = self._direct_of(current).changes
-                for callee, _ in self._direct[current].calls:
-                    callers[callee].append(current)
+                found[current], calls = self._direct_of(current)
+                for callee, arguments in calls:
+                    callers[callee].append((current, arguments))
                     reached.append(callee)
-        pending = dict.fromkeys(found)
+        pending = dict.fromkeys(reversed(callers))  # the furthest first, so that most are final when they are used
         while pending:
-            current, _ = pending.popitem()
-            changes = found[current]
-            for callee, arguments in self._direct[current].calls:
-                changes |= self._seen_by_caller(found[callee] if callee in found else self._known[callee], arguments)
-            if changes & _UNBOUNDED:
-                changes &= ~self._of_mutable_fields
-            if changes != found[current]:
-                found[current] = changes
-                pending.update(dict.fromkeys(callers[current]))
-        self._known.update(found)
+            batch, pending = pending, {}
+            for callee in batch:
+                pending.pop(callee, None)
+                changes = found[callee] if callee in found else self._known[callee]
+                for caller, arguments in callers[callee]:
+                    grown = found[caller] | self._seen_by_caller(changes, arguments)
+                    if grown != found[caller] and (grown := self._reduced(grown)) != found[caller]:
+                        found[caller], pending[caller] = grown, None
+        self._known.update({calls: self._reduced(changes) for calls, changes in found.items()})
+
+    def _reduced(self, changes: _Changes) -> _Changes:
+        """Without what being unbounded implies."""
+        return changes ^ (changes & self._of_mutable_fields) if changes & _UNBOUNDED else changes
 
     def _seen_by_caller(self, changes: _Changes, arguments: tuple[Origin, ...]) -> _Changes:
-        seen = changes & ~self._of_parameters
-        for origin, field, is_items in self._members(changes & self._of_parameters):
+        if not (of_parameters := changes & self._of_parameters):
+            return changes
+        seen = changes ^ of_parameters
+        for origin, field, is_items in self._members(of_parameters):
             assert isinstance(origin, int)
             seen |= self._bit(Write(arguments[origin] if arguments else Owner.ANYONE, field, is_items))
         return seen
@@ -132,6 +138,8 @@ class Effects:
 
     def _direct_of(self, calls: _Calls) -> _Direct:
         """Both kinds are worked out while the function is at hand, since it may have to be lowered for this."""
+        if isinstance(calls.key, tuple):
+            return _Direct(0, [(_Calls(key, False), ()) for key in calls.key])
         if calls not in self._direct:
             function = self._functions(calls.key)
             body, before_a_return = [*function.requires, *function.body], list[ir.Statement]()
@@ -142,7 +150,7 @@ class Effects:
             guarded = {step for each in before_a_return if isinstance(each, ir.Try) for step in ir.walk(each.body)}
             self._direct[_Calls(calls.key, False)] = self._read(function, statements, origin_of, set(statements))
             self._direct[_Calls(calls.key, True)] = self._read(function, before_a_return, origin_of, guarded)
-        return self._direct[calls]
+        return self._direct.pop(calls)
 
     def _read(
         self,
@@ -159,7 +167,9 @@ class Effects:
             elif isinstance(statement, ir.Unknown):
                 changes |= _UNBOUNDED if statement.writes is None else 0
                 writes += [Write(Owner.ANYONE, field, False) for field in statement.writes or ()]
-                calls += [(_Calls(callee, False), ()) for callee in statement.may_call]  # it may swallow their errors
+                calls += (
+                    [(_Calls(statement.may_call, False), ())] if statement.may_call else []
+                )  # it may swallow errors
             elif isinstance(statement, ir.Call):
                 callee = _Calls(statement.callee, statement not in may_raise)
                 calls.append((callee, tuple(map(origin_of, statement.arguments))))

@@ -8,9 +8,8 @@ from functools import lru_cache
 from itertools import count, islice
 from typing import Any
 
-from hornbeam.encode.effects import Effect, Effects
+from hornbeam.encode.effects import Effects
 from hornbeam.ir import program as ir
-from hornbeam.ir.expressions import Field
 from hornbeam.logic import terms as t
 from hornbeam.logic.terms import Term
 
@@ -75,12 +74,11 @@ class _Linking:
         return result
 
     def _with_effects(self, unknown: ir.Unknown) -> ir.Unknown:
-        effects = list(map(self.linker.effects.of, unknown.may_call))
-        if unknown.writes is None or any(effect.is_unbounded for effect in effects):
+        effect = self.linker.effects.of(unknown.may_call)
+        if unknown.writes is None or effect.is_unbounded:
             return replace(unknown, writes=None)
         # A constructor's own stores are to new objects.
-        fields = {field for effect in effects for field in _all_fields(effect) if field.mutable}
-        return replace(unknown, writes=unknown.writes | fields)
+        return replace(unknown, writes=unknown.writes | {field for field in effect.anywhere if field.mutable})
 
     def _call(self, call: ir.Call, stack: tuple[str, ...]) -> ir.Body:
         callee = self.linker.functions(call.callee)
@@ -118,7 +116,7 @@ class _Linking:
         """What a call may do, without its body."""
         effect, line = self.linker.effects.of(call.callee, on_return=not self.guards), call.site.line
         body: ir.Body = []
-        anywhere = _all_fields(effect) if has_summary else effect.anywhere
+        anywhere = effect.anywhere.union(each[1] for each in effect.of_arguments) if has_summary else effect.anywhere
         for position, field, is_items in (
             () if has_summary else effect.of_arguments
         ):  # a summary reads them as they were
@@ -130,10 +128,6 @@ class _Linking:
         unknown.callee = call.callee
         unknown.summary = call if has_summary else None
         return [*body, unknown]
-
-
-def _all_fields(effect: Effect) -> frozenset[Field]:
-    return effect.anywhere.union(field for _, field, _ in effect.of_arguments)
 
 
 def in_place(call: ir.Call, callee: ir.Function, number: int) -> ir.Body:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from hornbeam.ir import program as ir
-from hornbeam.logic.limits import MAX_DIGITS, Collector, deep_recursion, rare_collections
+from hornbeam.logic.collecting import pace
+from hornbeam.logic.limits import MAX_DIGITS, deep_recursion
 from hornbeam.verify.claims import Diagnostic, Findings, Narration, Settings
 from hornbeam.verify.store.cache import Cache
 from hornbeam.verify.store.proofs_file import DEFAULT_MODE, ProofsFile, Record
@@ -70,7 +71,6 @@ class Worker:
     cache: Cache[Cached] | None = None
     _last: dict[Source, FileVerifier | ByFunction] = field(default_factory=dict)
     """The shares of one file mostly follow one another."""
-    _collector: Collector = field(default_factory=Collector)
 
     def __getstate__(self) -> dict[str, object]:
         return self.__dict__ | {"_last": {}}
@@ -87,7 +87,7 @@ class Worker:
     def work(self, job: Job, tell: Callable[[Note], None], crashed: bool = False) -> Diagnostic | None:
         """If an earlier try `crashed`, the claims are only listed."""
         name = str(job.source.path)
-        with deep_recursion(), rare_collections():
+        with deep_recursion(), pace.held():
             functions = self._functions(job, tell, crashed)
             while True:
                 try:
@@ -99,7 +99,7 @@ class Worker:
                 if done is None:
                     return None
                 tell(done)
-                self._collector.rest()
+                pace.rest()
 
     def _functions(self, job: Job, tell: Callable[[Note], None], crashed: bool) -> Iterator[FunctionDone]:
         if job.source not in self._last:

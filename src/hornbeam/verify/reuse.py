@@ -88,8 +88,8 @@ def _code(project: Project, key: str) -> tuple[Fingerprint, int]:
     if key not in project.fingerprints:
         function = project.reads.unwatched.function(key)
         unknowns = (each for each in ir.walk(function.requires, function.body) if isinstance(each, ir.Unknown))
-        called = dict.fromkeys(other for each in unknowns for other in each.may_call)
-        effects = [project.effects.of(key, on_return=True), *map(project.effects.of, [key, *called])]
+        called = dict.fromkeys(each.may_call for each in unknowns if each.may_call)
+        effects = [project.effects.of(key, on_return=True), project.effects.of(key), *map(project.effects.of, called)]
         project.fingerprints[key] = fingerprint(function, effects), function.line
     return project.fingerprints[key]
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from hornbeam.ir import program as ir
+from hornbeam.logic.collecting import pace
 from hornbeam.verify.claims import Claim, Diagnostic, OpenLoop, Report, Settings
 from hornbeam.verify.jobs import ByFunction, Cacheable, Cached, FunctionDone, Note, cache_name
 from hornbeam.verify.jobs import Job as Job
@@ -103,7 +104,7 @@ class _Run:
 
     def do(self, jobs: list[Job]) -> None:
         results = run_telling(self._worker.work, jobs, self._processes, self._after_crash, self._listen)
-        with closing(results):  # which ends the other processes at once, whatever stops this loop
+        with pace.held(), closing(results):  # which ends the other processes at once, whatever stops this loop
             for done, (job, error) in enumerate(results, 1):
                 if error is None and not job.proposals:
                     self._unfinished[job.source] -= 1

@@ -53,7 +53,8 @@ from hornbeam.frontends.python.semantic.types import (
 from hornbeam.frontends.python.semantic.usage import Usage, Use, levels_of
 from hornbeam.frontends.python.semantic.workspace import Workspace
 from hornbeam.ir.program import SourceError
-from hornbeam.logic.limits import deep_recursion, without_collections
+from hornbeam.logic.collecting import without_collections
+from hornbeam.logic.limits import deep_recursion
 
 _NOT_EVALUATED = Unknown("a type is used as a value")
 _OPEN = Dispatch(is_open=True)
