@@ -60,6 +60,11 @@ class Attempt:
         return bool(self.found or (self.refutation and not self.refutation.witness.is_lead))
 
     @property
+    def is_hopeful(self) -> bool:
+        """Someone asked for it, and a search of it has only run out of effort."""
+        return self._is_wanted and bool(self._spent) and not self.has_failing_path
+
+    @property
     def has_question(self) -> bool:
         return bool(self._local)
 
@@ -164,6 +169,8 @@ class Attempt:
         for question in copy(self._through_loops):
             if exhausted and (effort.round == 0 or self._is_routine):  # the most precise one comes next
                 break
+            if exhausted and effort.is_contested and exhausted[-1].rich:  # the others would only add facts to it
+                return
             # Without its arrays a goal with a quantifier cannot hold, and the search for why not would be long.
             if not (question.slice.simplified and t.has_quantifier(question.goal)):
                 yield question, False

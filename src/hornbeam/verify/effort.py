@@ -25,6 +25,10 @@ class Effort:
         self.round = 0
         self.glance = min(_GLANCE, budget)
         """Any search may have this much, whatever is left."""
+        self.rivals = 0
+        """How many checks that someone asked for wait for their turn in this round. Each is left an equal part."""
+        self.is_contested = False
+        """Whether several such checks are undecided."""
         self._share = _FIRST_ROUND
         self._left = budget
         self._left_for_routine = budget // _ROUTINE_SHARE
@@ -43,7 +47,7 @@ class Effort:
 
     def allowance(self, repeated: int) -> int:
         """For one search of this round. What it will only have `repeated` of an earlier one is not paid for twice."""
-        return max(min(self._share, self._left + repeated), self.glance)
+        return max(min(self._share, self._left // (1 + self.rivals) + repeated), self.glance)
 
     def admits_routine(self, question: Question, is_promising: bool) -> bool:
         """Once their share is spent, such checks get only a glance, and only if it is cheap and they may well hold."""

@@ -116,7 +116,11 @@ def _run_written_claims(attempts: list[Attempt], refuter: Refuter, budget: int) 
 def _search_once(attempts: list[Attempt], effort: Effort, refuter: Refuter | None) -> None:
     """One refuted check settles its claim, so the claim's other checks are left alone."""
     refuted = {attempt.site.claim for attempt in attempts if attempt.is_decided and not attempt.found}
+    waiting = {attempt for attempt in _undecided(attempts) if attempt.is_hopeful and effort.round > 0}
+    effort.is_contested = len(waiting) > 1
     for attempt in _undecided(attempts):
+        waiting.discard(attempt)
+        effort.rivals = len(waiting)
         if attempt.site.claim not in refuted:
             attempt.search(effort, refuter)
             if attempt.is_decided and not attempt.found:
