@@ -19,3 +19,11 @@ def test_claims(title, tmp_path):
             listed[claim.site.line].append(claim.site.kind.value + ":caught" * claim.is_caught)
     lines = enumerate(module.lines, 1)
     assert [(line, listed[n]) for n, line in lines if listed[n] != line.partition("#")[2].split()] == []
+
+
+def test_a_package_has_the_modules_that_it_imports_from_as_variables(tmp_path):
+    (tmp_path / "pkg").mkdir()
+    source = "from .loader import load\n\ndef f():\n    return loader, missing\n"
+    project = project_of(tmp_path, **{"pkg/__init__": source, "pkg/loader": "def load(): ..."})
+    function = project.module(tmp_path / "pkg/__init__.py").functions[1]
+    assert [claim.site.text for claim in project.claims(function)] == ["missing"]

@@ -248,7 +248,9 @@ class Expressions(Variables, ABC):
             is_container = all(class_name(member) and not is_lazy(member) for member in members(value.type))
             otherwise = NONE if is_container else self.join(UNKNOWN, NONE)
             return self.flows.unite(end[2] if end else otherwise for end in ends)
-        return self.join(_SENT, NONE)  # which is what `next` sends
+        # A decorator may drive the generator, and then sends what the annotation says. Otherwise `next` sends `None`.
+        is_driven = self.classes.traits(self.function).replaced_by and self.slots.result_annotation(self.function)
+        return _SENT if is_driven else self.join(_SENT, NONE)
 
     def _comprehension(self, node: Comprehension, is_lazy: bool) -> Type:
         self.type_of(node.generators[0].iter)

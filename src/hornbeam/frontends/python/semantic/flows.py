@@ -185,8 +185,8 @@ class Flows:
             self._displays[made.args[0]] = dict(zip(map(str, names), values, strict=True))
 
     def note_entry(self, key: object, value: Type) -> None:
-        if isinstance(key, str) and allows_none(value):
-            self.put(self.slots.entries_named(key), NONE)
+        if isinstance(key, str) and allows_none(value) and self.solver.current:
+            self.put(self.slots.entries_named(self.solver.current.module.name, key), NONE)
 
     def note_keys(self, record: ClassInfo, given: Collection[str]) -> None:
         """An object of a `TypedDict` is made with only these keys."""

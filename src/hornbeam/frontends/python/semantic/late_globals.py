@@ -43,6 +43,8 @@ class LateGlobals:
             return True
         if module in self.names.has_unknown_star or (module, name) in self.syntax.type_parameters:
             return True
+        if module.path.name == "__init__.py" and self.names.workspace.find(module.path, name, 1):
+            return True  # importing a module makes it a variable of its package
         return self._has_computed_names(module, set()) or self.solver.has(Flag.PATCHED, f"builtins.{name}")
 
     def _has_computed_names(self, module: ModuleInfo, seen: set[ModuleInfo]) -> bool:

@@ -206,6 +206,9 @@ class LibraryCalls:
         ):
             self.solver.mark(Flag.BUSY_FACTORY, None)
         made = call.call_back(factory._replace(node=None), ())
+        match factory.node:
+            case ast.Call(ast.Name("type"), [ast.Constant(None)]):
+                made = self.flows.join(made, NONE)
         return keys, self.flows.join(values, made)
 
     def _copy(self, call: Call) -> Type | None:

@@ -218,8 +218,7 @@ class Lookups:
     def _add_unseen_stores(self, found: Found, cls: ClassInfo) -> None:
         is_tampered = self.solver.has(Flag.TAMPERED, cls)
         if found.cells and (is_tampered or self.states.may_restore(cls, found.name)):
-            for cell in found.cells:
-                self.flows.put(cell, self.solver.read(self.slots.entries_named(found.name)))
+            self._add_entries(found, cls)
         if found.cells and all(cell.root.declared is not None for cell in found.cells):
             return
         stored = self.solver.read(self.slots.blind_stores(found.name))
@@ -234,6 +233,14 @@ class Lookups:
                 self.flows.put(cell, stored)
         elif not is_never(stored) and AttributeKind.PROPERTY not in found.kinds:
             self._add(found, AttributeKind.FIELD, stored)
+
+    def _add_entries(self, found: Found, cls: ClassInfo) -> None:
+        """The object's fields are filled from dictionaries, which are taken to be made in the modules that do so."""
+        tamperers = members(self.solver.read(self.slots.tamperers(cls)))
+        modules = [each.name for each in tamperers if isinstance(each, ModuleType)]
+        for module in dict.fromkeys([*modules, *self.states.modules_of(cls)]):
+            for cell in found.cells:
+                self.flows.put(cell, self.solver.read(self.slots.entries_named(module, found.name)))
 
     def _read_built_in(self, found: Found, instance: Instance) -> bool:
         cls = instance.cls

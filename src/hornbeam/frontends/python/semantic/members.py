@@ -158,3 +158,5 @@ class Members(Lookups):
             for ancestor in self.classes.ancestors(kin):
                 if ancestor.module:
                     self.solver.mark(flag, ancestor)
+                    if flag is Flag.TAMPERED and self.solver.current:
+                        self.flows.put(self.slots.tamperers(ancestor), ModuleType(self.solver.current.module.name))

@@ -81,8 +81,8 @@ class Project(Semantics):
 
     @cached_property
     def _analysis(self) -> Analysis:
-        analysis = Analysis(self._names, self.closed)
         with deep_recursion(), without_collections():
+            analysis = Analysis(self._names, self.closed)
             analysis.run()
         return analysis
 

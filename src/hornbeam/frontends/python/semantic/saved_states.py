@@ -25,6 +25,11 @@ class SavedStates:
         renewed = self._renewed[cls]
         return renewed is not None and field not in renewed
 
+    def modules_of(self, cls: ClassInfo) -> list[str]:
+        """Those that have such methods for the class."""
+        methods = (m for each in self.classes.family(cls) for name in STATE_METHODS for m in self._methods(each, name))
+        return [method.module.name for method in methods]
+
     def _methods(self, cls: ClassInfo, name: str) -> list[FunctionInfo]:
         return self.classes.functions(self.classes.definition(cls, name))
 

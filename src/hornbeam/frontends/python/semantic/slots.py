@@ -107,9 +107,13 @@ class Slots:
         """What is stored under this name in objects of unknown type."""
         return self.other(name)
 
-    def entries_named(self, name: str) -> Cell:
-        """It holds `None` if some dictionary has that under this key, and may become an object's state."""
-        return self.other((dict, name))
+    def entries_named(self, module: str, name: str) -> Cell:
+        """It holds `None` if a dictionary in the module has that under this key, and may become an object's state."""
+        return self.other((dict, module, name))
+
+    def tamperers(self, cls: ClassInfo) -> Cell:
+        """It holds the modules that assign attributes of the class's objects under computed names."""
+        return self.other((Flag.TAMPERED, cls))
 
     def variable(self, binding: Binding) -> Cell:
         """It holds all that the variable ever does."""
