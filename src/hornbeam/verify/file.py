@@ -16,7 +16,7 @@ from hornbeam.verify import dependencies, plan
 from hornbeam.verify.claims import VERDICTS, Findings, Settings, Verdict
 from hornbeam.verify.findings import Judgement, open_claims
 from hornbeam.verify.hints import Proposals
-from hornbeam.verify.history import history_key
+from hornbeam.verify.history import history_key, is_about
 from hornbeam.verify.infer.context import Context
 from hornbeam.verify.infer.guesses import with_guesses
 from hornbeam.verify.infer.helpers import InferredPreconditions
@@ -154,8 +154,8 @@ class FileVerifier:
         """Under `--locked`: whether the proofs file has the function as it stands, with no guarantee assumed."""
         if not self.settings.locked or questions.function.is_runnable or not self.session.proofs.has_unproved_entries:
             return False
-        key = history_key(self.session, questions, self._refuter(questions.function))
-        return key in self.session.proofs.entries
+        entries = self.session.proofs.lookup(history_key(self.session, questions, self._refuter(questions.function)))
+        return any(is_about(self.session, record, entry, questions.function) for record, entry in entries)
 
     def _decide(self, questions: Questions, given: set[ir.Site], proposals: Proposals | None) -> Decisions:
         function, ignored = questions.function, self.program.ignored_lines

@@ -119,7 +119,7 @@ class History:
         return {"suggestions": numbers} if numbers else {}
 
     def _add(self, entry: Entry) -> None:
-        self.records.add(record := make_record(self._key, entry))
+        self.records.add(record := make_record(self._key, entry | naming(self._questions.function)))
         self._session.keep(record)
 
 
@@ -128,6 +128,18 @@ def history_key(session: Session, questions: Questions, refuter: Refuter | None)
     # Two checks of one callee have the same context, and each has an entry of its own there.
     watched = questions.linker.watched_position()
     return key_of_text(f"{code} {watched} {refuter.digest() if refuter else None}")
+
+
+def naming(function: ir.Function) -> Entry:
+    """Two functions with the same code share their entries, but not what their callers and classes guarantee."""
+    return {} if function.is_runnable else {"function": function.name}
+
+
+def is_about(session: Session, record: Record, entry: Entry, function: ir.Function) -> bool:
+    """Whether the entry was made for this very function."""
+    if entry.get("function") != function.name or not session.proofs.is_owned_by(record, session.owner):
+        return False
+    return len(session.proofs.entries[record.key][record.text]) == 1 and function.name not in session.repeated_names
 
 
 def was_searched_enough(entry: Entry, settings: Settings, budget: int) -> bool:

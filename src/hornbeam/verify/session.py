@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,6 +22,11 @@ class Session:
     """The file's name in the proofs file."""
     keep: Callable[[Record], None] = lambda record: None
     """Is told of each new record at once, so that a run which is stopped loses none."""
+
+    @cached_property
+    def repeated_names(self) -> set[str]:
+        names = Counter(self.program.function(key).name for key in self.program.keys())  # noqa: SIM118
+        return {name for name, count in names.items() if count > 1}
 
     @cached_property
     def earlier_proofs(self) -> defaultdict[str, list[Entry]]:

@@ -14,7 +14,7 @@ from hornbeam.logic import InputError, parse_term, term_text
 from hornbeam.logic.terms import BOOL, INT, Sort, Term
 from hornbeam.search import Budget
 from hornbeam.search.isolation import Crashed, solver
-from hornbeam.verify.history import extent_of_search, was_searched_enough
+from hornbeam.verify.history import extent_of_search, is_about, naming, was_searched_enough
 from hornbeam.verify.infer.context import Context
 from hornbeam.verify.session import Session
 from hornbeam.verify.store.proofs_file import Answer, Entry, Record, key_of_text, make_record
@@ -68,7 +68,7 @@ class Decision:
         except Crashed:  # it is not recorded, so the next run tries again
             self.has_crashed = True
             return
-        self._keep(record := make_record(self._key, entry))
+        self._keep(record := make_record(self._key, entry | naming(self._subject.function)))
         self._session.keep(record)
 
     @cached_property
@@ -141,7 +141,9 @@ class Decision:
     def _replay(self, only_open: bool = False) -> bool:
         for record, entry in self._session.proofs.lookup(self._key) if self._session.proofs.entries else ():
             with suppress(InputError, LookupError, TypeError, ValueError, AttributeError):
-                if (not only_open or entry["answer"] == Answer.OPEN) and self._holds(entry):
+                is_own = is_about(self._session, record, entry, self._subject.function)
+                is_open = is_own and entry["answer"] == Answer.OPEN
+                if (is_open or not only_open) and self._holds(entry):
                     self._keep(record)
                     return True
         self.hangs = {}
