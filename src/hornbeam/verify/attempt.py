@@ -27,6 +27,7 @@ _COUNTING = {"closed-forms", "turns"}
 _BOUNDING = {*_COUNTING, "intervals", "bounded", "summaries", "runs", "octagons", "guess"}
 _THRIFT = 10  # a check that is cheap to keep gets this part of the budget for one search
 _STATED = (ir.ClaimKind.ASSERT, ir.ClaimKind.ENSURES, ir.ClaimKind.INVARIANT)
+_SMALL_QUESTION, _FEW_LOOPS = 40, 2  # symbols, and loops
 _SHORT_FUNCTION = 400  # statements of the IR, which is about 40 lines of Python
 
 
@@ -208,6 +209,8 @@ class Attempt:
         if not can_be_proved and not (wants_model and refuter):
             return False
         is_routine = self._is_routine or self.questions.is_unwieldy(question)
+        if is_routine and not self._is_worth_a_search(question, outlook, effort):
+            return False
         if is_routine and not effort.admits_routine(question, is_promising=outlook is Outlook.UNKNOWN):
             return False
         key = self.answers.key(question)
@@ -238,10 +241,21 @@ class Attempt:
             self._spent[key] = allowance
         return key not in self._finished
 
+    def _is_worth_a_search(self, question: Question, outlook: Outlook, effort: Effort) -> bool:
+        """For a routine check. In real packages, these are the limits within which such searches have succeeded."""
+        is_small = len(question.slice.symbols) <= _SMALL_QUESTION
+        if not reasons.has_unknowns(question):
+            return is_small or effort.round == 0 or outlook is not Outlook.UNKNOWN
+        if outlook is Outlook.UNKNOWN and (effort.round > 0 or len(question.loops) > _FEW_LOOPS):
+            return False
+        return is_small or not self.hangs_on_unknown
+
     def _allowance(self, question: Question, outlook: Outlook, effort: Effort) -> int:
         """Effort follows promise."""
         if outlook is not Outlook.UNKNOWN and (self.hangs_on_unknown or self._is_routine):
             return effort.glance
+        if outlook is Outlook.FAILS and not self.questions.function.is_runnable and reasons.has_unknowns(question):
+            return effort.glance  # the model that it would find is likely to rest on them
         if effort.has_failed_on(question) and not self._is_wanted:  # that search has left its lemmas as hints
             return effort.glance
         allowance = effort.allowance(repeated=self._spent.get(self.answers.key(question), 0))
