@@ -27,8 +27,10 @@ class LateGlobals:
     def __init__(self, names: Names, solver: Solver) -> None:
         self.names, self.syntax, self.solver = names, names.syntax, solver
         self.guards = Guards(self.syntax)
-        self.doubtful: dict[FunctionInfo, set[Binding]] = {}
+        self._doubtful: dict[FunctionInfo, set[Binding]] = {}
         """The variables that may have no value when each function starts."""
+        self._informed: set[FunctionInfo] = set()
+        """The functions that have been read, and must be read again if that changes."""
         self._reads: dict[FunctionInfo, list[Read]] = defaultdict(list)
         """Under the outermost function around the reader."""
         for module in names.modules.values():
@@ -36,6 +38,10 @@ class LateGlobals:
                 for reader in dict.fromkeys(reader for reader, _ in self.syntax.reads.get(variable, ())):
                     if reader.parent:
                         self._reads[_outermost(reader)].append(Read(reader, variable))
+
+    def doubtful_in(self, function: FunctionInfo) -> set[Binding]:
+        self._informed.add(function)
+        return self._doubtful.get(function, set())
 
     def is_supplied(self, module: ModuleInfo, name: str) -> bool:
         """Whether the name may get a value in a way that no statement of the module shows."""
@@ -67,7 +73,9 @@ class LateGlobals:
         """`unmet` are those that no block around the function's definition has surely met by its end."""
         called = {callee for callees in facts.uses.values() for callee in callees if callee.module is module}
         # What its guards show may have changed.
-        self.solver.pending |= {reader: None for reader in module.functions if reader in self.doubtful}
+        for reader in module.functions:
+            if reader in self._doubtful and reader in self._informed:
+                self.solver.pending[reader] = None
         for read in unmet:
             if not any(self._assigns(function, read.variable) for function in called):
                 self._doubt(read)
@@ -114,9 +122,10 @@ class LateGlobals:
                     self._doubt(read)
 
     def _doubt(self, read: Read) -> None:
-        if read.variable not in self.doubtful.setdefault(read.reader, set()):
-            self.doubtful[read.reader].add(read.variable)
-            self.solver.pending[read.reader] = None
+        if read.variable not in self._doubtful.setdefault(read.reader, set()):
+            self._doubtful[read.reader].add(read.variable)
+            if read.reader in self._informed:
+                self.solver.pending[read.reader] = None
 
 
 def _calls_at_load(

@@ -33,7 +33,7 @@ _MAX_CHAINS = 100  # narrowed at once; a function that sets more fields than thi
 class Variables:
     def __init__(self, function: FunctionInfo, calls: Calls, constants: Constants, late_globals: LateGlobals) -> None:
         self.function, self.calls, self.constants, self.late_globals = function, calls, constants, late_globals
-        self.doubtful = late_globals.doubtful.get(function, set())
+        self.doubtful = late_globals.doubtful_in(function)
         self.unmet: list[Read] = []
         """For a module, where the functions that it has made read variables that may have no value yet."""
         self.operators, self.members, self.inference = calls.operators, calls.members, calls.inference
