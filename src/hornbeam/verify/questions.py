@@ -149,9 +149,13 @@ class Questions:
         has_callees = last.execution is not self.shallow and not self._needs_own_proof(site)
         is_recursive = len(last.problem.relations) > len(last.loops)
         # With its callees in place, the loop of a routine check is often too large to be asked about at all.
-        comes_first = is_recursive or not self.is_thorough(site)
+        comes_first = is_recursive or (not self.is_thorough(site) and self._is_own_business(site))
         if has_callees and (comes_first or not self._callees_read(site, whole_path=False, reach=Reach.DIRECT)):
             yield from (each for each in self._levels(self.shallow, site, Reach.DIRECT, False) if each.loops)
+
+    def _is_own_business(self, site: ir.Site) -> bool:
+        """Whether no callee bears on the check, unless through a loop."""
+        return not self._callees_read(site, whole_path=False, reach=Reach.LOCAL)
 
     def through_loops(self, site: ir.Site, last: Question, whole_path: bool = False) -> Iterator[Question]:
         """What follows `last`, the last of `without_loops`."""

@@ -50,9 +50,12 @@ def needs_of(tools: Tools, questions: Questions, sites: Iterable[ir.Site], owed:
         if obligation := questions.shallow.obligation(site):
             guesses = [*([owed] if isinstance(owed, OfObjects) else []), *guesser.guesses(obligation, constants)]
             # A test such as `self._at_end()` reads fields that the function itself never mentions.
-            guarded = questions.with_predicates(site) if questions.shallow.symbols.now <= _SHORT_FUNCTION else None
+            is_short = questions.shallow.symbols.now <= _SHORT_FUNCTION
+            is_of_objects = any(isinstance(guess, OfObjects) for guess in guesses)
+            guarded = questions.with_predicates(site) if is_short and is_of_objects else None
             if guarded and (obligation := guarded.obligation(site)):
-                guesses += Guesser(tools.surroundings, guarded).guesses(obligation, constants)
+                more = Guesser(tools.surroundings, guarded).guesses(obligation, constants)
+                guesses += [guess for guess in more if isinstance(guess, OfObjects)]
             needs.append(Need(site, list(dict.fromkeys(guesses))))
     return [need for need in needs if need.guesses or owed]
 
