@@ -128,6 +128,15 @@ class Questions:
             return None
         return self._with_callees(site, self._callees_read(site, whole_path=False) | self._validators | predicates)
 
+    def _sets_up(self, callee: str, read: t.Term | None) -> bool:
+        """Whether it is short and stores into this field, as `self._ensure_loaded()` does after its unknown code."""
+        if self.function.is_runnable or read is None or read.op not in (ProgramOp.LOAD, ProgramOp.ITEMS):
+            return False
+        steps = list(islice(ir.walk(self.linker.functions(callee).body), _SHORT_TEST + 1))
+        unknowns = [at for at, step in enumerate(steps) if isinstance(step, ir.Call) or _is_unbounded(step)]
+        stores = [step for step in steps[max(unknowns, default=0) :] if isinstance(step, ir.Store | ir.StoreItem)]
+        return len(steps) <= _SHORT_TEST and any(store.field.overlaps(read.value) for store in stores)
+
     def _only_looks(self, callee: str) -> bool:
         """Whether it is short, and changes nothing unless it raises."""
         effect = self.linker.effects.of(callee, on_return=True)
@@ -249,9 +258,18 @@ class Questions:
             call = execution.stand_ins.get(execution.symbols.reasons.get(symbol, ""))
             # A callee that runs unknown code would forget as much with its body in place, unless it then
             # assumes something again, as an external call of a contract does. A gate cannot afford to miss that.
-            if call and (call.writes is not None or symbol in execution.results or self.function.policy.fails_closed):
+            if (
+                call
+                and (call.writes is not None or symbol in execution.results or self.function.policy.fails_closed)
+                or call
+                and self._sets_up(call.callee, execution.symbols.labels.get(symbol))
+            ):
                 callees.add(call.callee)
         return frozenset(callees)
+
+
+def _is_unbounded(statement: ir.Statement) -> bool:
+    return isinstance(statement, ir.Unknown) and statement.writes is None
 
 
 def coarse(execution: Execution, obligation: Obligation, reach: Reach) -> Iterator[Question]:

@@ -1,7 +1,7 @@
 import json
 import sys
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TextIO
 
 KEPT: list[Any] = []
 
@@ -172,3 +172,50 @@ class Early:
 
     def top(self) -> int:
         return self._stack[-1]  # open
+
+
+def writing(values: list[int], out: TextIO) -> None:
+    for i in range(len(values)):
+        out.write("next")
+        print(values[i])  # proved
+
+
+class Options(Mapping[str, int]):
+    def __init__(self) -> None:
+        self.asked = 0
+
+    def __getitem__(self, name: str) -> int:
+        self.asked = 1
+        return 0
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(())
+
+    def __len__(self) -> int:
+        return 0
+
+
+def inherited_get(values: list[int], options: Options) -> None:
+    options.asked = 0
+    if values and options.get("a") == 0:
+        print(values[0])  # proved
+        print(1 // (1 - options.asked))  # refuted
+
+
+class Lazy:
+    def __init__(self, load: Callable[[], int]) -> None:
+        self._load = load
+        self._known: dict[str, int] = {}
+
+    def _ensure(self, name: str) -> None:
+        if name not in self._known:
+            self._known[name] = self._load()
+
+    def forget(self) -> None:
+        self._known.clear()
+
+    def get(self, name: str, other: str) -> int:
+        self._ensure(name)
+        print(self._known[name])  # proved
+        self._ensure(other)
+        return self._known[name]  # open

@@ -57,7 +57,7 @@ def look_at(lower: Lowering, values: Iterable[Value], methods: Iterable[str] = C
     handed = tuple(lower.references(value for value in objects if busy or _may_be_half_made(lower, value, defined)))
     looking = ir.Unknown((), "the comparing or formatting of an object", lower.line, handed, raises=True, may_read=True)
     # One such method may set off any other. Most that change anything only keep a result in a field.
-    if busy and (names := semantics.fields_assigned((*COMPARING, *FORMATTING, *_TRUTH))) is not None:
+    if busy and (names := semantics.fields_assigned((*COMPARING, *FORMATTING, *_TRUTH, *defined))) is not None:
         looking.writes = frozenset(
             each for name in names for each in (Field(f".{name}"), none_flags(Field(f".{name}")))
         )

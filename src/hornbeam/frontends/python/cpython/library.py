@@ -25,12 +25,16 @@ from hornbeam.frontends.python.lower.errors import Error
 from hornbeam.frontends.python.models import Access, Model
 from hornbeam.frontends.python.semantic import types as ty
 from hornbeam.frontends.python.semantic.types import Type
+from hornbeam.ir import program as ir
 from hornbeam.ir.expressions import Field, load
 
 _TEXT_KINDS = {Kind.STR, Kind.BYTES, Kind.BYTEARRAY}
 _NEW_KINDS = (Kind.LIST, Kind.SET, Kind.DICT, Kind.BYTEARRAY, Kind.DEQUE, Kind.COUNTER, Kind.DEFAULT_DICT)
 _TYPE_TESTS = ("builtins.type", "builtins.id", "builtins.callable", "builtins.issubclass", "builtins.iter")
 _OBJECT_INIT = "builtins.object.__init__"
+_STREAMS = ("typing.IO", "typing.TextIO", "typing.BinaryIO")
+_PRINTING = ("write", "flush")
+_GETTING = ("typing.Mapping.get", "typing.MutableMapping.get")
 _PURE_KEYS = ("builtins.len", "builtins.dict.get", "builtins.ord", "collections.Counter.get")
 _ITERATORS = ("typing.Iterator", "builtins.zip", "builtins.enumerate", "builtins.reversed", "itertools.")
 
@@ -191,8 +195,11 @@ def unmodelled(lower: Lowering, call: LibraryCall) -> Value:
     values, reason = call.arguments.values, lower.quoted(call.node)
     receiver = values[0] if call.has_receiver else None
     access = models.access_of(call.name)
-    if _is_printing(lower, call.node.func):
+    if receiver and _is_printing(lower, call):
+        comparisons.look_at(lower, [receiver], _PRINTING)
         access = Access.LOOKS
+    elif receiver and call.name in _GETTING and (found := _through_own_lookup(lower, call, receiver)):
+        return found
     if receiver and lower.kind(receiver) in FROZEN_SEQUENCES:
         access = access or Access.READS
     if access and _is_quiet(lower, call, access):
@@ -232,8 +239,23 @@ def _only_stores(lower: Lowering, call: LibraryCall) -> bool:
     return is_exception or models.only_stores(call.name)
 
 
-def _is_printing(lower: Lowering, method: ast.expr) -> bool:
-    match method:
-        case ast.Attribute(ast.Attribute(module, "stdout" | "stderr"), "write" | "flush" | "isatty"):
-            return lower.type_of(module) == ty.ModuleType("sys")
-    return False
+def _is_printing(lower: Lowering, call: LibraryCall) -> bool:
+    """Whether it does to a stream no more than `print(..., file=stream)` does."""
+    owner, _, method = call.name.rpartition(".")
+    return (
+        owner in _STREAMS
+        and method in _PRINTING
+        and all(lower.layout(each).is_inert for each in call.arguments.values[1:])
+    )
+
+
+def _through_own_lookup(lower: Lowering, call: LibraryCall, mapping: Value) -> Value | None:
+    """The `get` that a mapping of the project inherits only calls its `__getitem__`. None if that is not known."""
+    dispatch = lower.semantics.method(mapping.type, "__getitem__")
+    if lower.kind(mapping) is not Kind.OBJECT or dispatch.is_open or dispatch.library or not dispatch.functions:
+        return None
+    handed = tuple(lower.references(call.arguments.values))
+    lookup = ir.Unknown((), lower.quoted(call.node), lower.line, handed, raises=True, may_read=True)
+    lookup.may_call = tuple(function.key for function in dispatch.functions)
+    lower.emit(lookup)
+    return any_value(lower, lower.quoted(call.node), call.type, call.arguments.values)

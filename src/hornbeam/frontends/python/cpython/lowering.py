@@ -31,6 +31,7 @@ _SELF_CONTAINED = (
     *("string", "struct", "typing", "unicodedata"),
 )
 """The modules of the library whose results depend on their arguments alone, but for these functions."""
+_LIBRARY_ERROR = "an error of the library"
 _ASKS_OUTSIDE = ("builtins.input", "builtins.next", "builtins.open")
 
 
@@ -170,6 +171,10 @@ class Lowering(Emitter):
         is_none = None if value.is_none is None else self.hold(value.is_none)
         return replace(value, term=self.hold(value.term), is_none=is_none)
 
+    def settle(self, variable: Value) -> None:
+        """It is assigned once, before anything reads it."""
+        self._settled.update(term for term in (variable.term, variable.is_none) if term is not None)
+
     def choose(self, sort: Sort = INT) -> Term:
         self.emit(ir.Choose(chosen := self.temporary(sort)))
         return chosen
@@ -201,7 +206,9 @@ class Lowering(Emitter):
             self.emit(ir.Unknown((), "a value that is handed on", self.line, tuple(handed), harmless=True))
 
     def may_raise(self) -> None:
-        self.unmodelled("an error of the library", writes=NOTHING)
+        last = self.body[-1] if self.body else None
+        if not (isinstance(last, ir.Unknown) and last.reason == _LIBRARY_ERROR):
+            self.unmodelled(_LIBRARY_ERROR, writes=NOTHING)
 
     def dead_end(self) -> None:
         """End a path that only stands for a later time."""

@@ -96,6 +96,8 @@ def local(lower: Lowering, binding: Binding) -> Value:
         if ty.allows_none(type_):
             is_none = t.var(f"({binding.name} is None){suffix}", BOOL)
         lower.variables[binding] = Value(t.var(binding.name + suffix, lower.sort_of(type_)), type_, is_none)
+        if is_fixed(binding):  # then no use of `self` needs a copy
+            lower.settle(lower.variables[binding])
     return lower.variables[binding]
 
 

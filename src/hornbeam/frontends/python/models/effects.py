@@ -30,7 +30,8 @@ _KEEPING = frozenset({
 })  # fmt: skip
 _KEEPING_MODULES = ("itertools.",)
 _STORING = frozenset({
-    "builtins.object", "builtins.object.__init__", "builtins.super", "builtins.property", "builtins.staticmethod",
+    "builtins.object", "builtins.object.__init__", "builtins.object.__new__",
+    "builtins.super", "builtins.property", "builtins.staticmethod",
     "builtins.classmethod", "collections.defaultdict", "contextlib.suppress", "contextlib.nullcontext",
     "functools.partial", "functools.wraps", "functools.cache", "functools.lru_cache", "functools.cmp_to_key",
     "operator.itemgetter", "operator.attrgetter", "types.SimpleNamespace", "dataclasses.field",
