@@ -213,3 +213,19 @@ class Queue:
 
     def second(self) -> int:
         return 0 if self.is_empty() else self.items[1]  # open
+
+
+class Code(enum.IntEnum):
+    _ignore_ = ("SPARE",)
+    KNOWN = 0
+    SPARE = 1
+
+    @classmethod
+    def _missing_(cls, value: object) -> Any:
+        return int.__new__(cls, value)
+
+
+def made_up_members(number: int, is_named: bool) -> None:
+    if is_named:
+        print(Code["SPARE"])  # refuted
+    print(["known", "spare"][Code(number)])  # refuted

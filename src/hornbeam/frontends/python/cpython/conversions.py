@@ -97,6 +97,8 @@ def is_literal(term: Term, literal: Term) -> Term:
 def _literals(lower: Lowering, type_: ty.Instance) -> list[Term]:
     if type_.cls.module is not None:
         members = lower.semantics.enum_members(type_.cls) or ()
+        if members and type_.literal is None and lower.semantics.method(type_, "_missing_").functions:
+            return []  # it may make up further members
         names = [name for name in members if type_.literal in (None, name)] if len(members) <= _MAX_CASES else []
         return [enum_member(lower, type_.cls, name) for name in names]
     if isinstance(type_.literal, int):

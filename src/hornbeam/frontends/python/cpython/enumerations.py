@@ -12,6 +12,7 @@ from hornbeam.frontends.python.cpython.values import Value
 from hornbeam.frontends.python.lower.errors import Error
 from hornbeam.frontends.python.semantic import types as ty
 from hornbeam.frontends.python.semantic.symbols import ClassInfo, FunctionInfo
+from hornbeam.frontends.python.semantic.trees import walk
 from hornbeam.frontends.python.semantic.types import Type
 from hornbeam.ir import program as ir
 from hornbeam.ir.expressions import as_integer
@@ -21,13 +22,23 @@ _MAX_MEMBERS = 64  # of which each one's name and value are spelled out
 
 
 def named_by(lower: Lowering, type_: Type) -> ClassInfo | None:
-    """The enumeration that a value of this type is, unless a metaclass may change what it does."""
-    if not isinstance(type_, ty.ClassObject) or not type_.cls.module or not lower.semantics.enum_members(type_.cls):
+    """The enumeration that a value of this type is, if its members are exactly the constants of its body."""
+    if not isinstance(type_, ty.ClassObject) or not type_.cls.module:
         return None
-    has_metaclass = any(
-        each.module and each.node and each.node.keywords for each in lower.semantics.ancestors(type_.cls)
-    )
-    return None if has_metaclass else type_.cls
+    known = lower.layouts.plain_enumerations
+    if type_.cls not in known:
+        known[type_.cls] = _is_plain(lower, type_.cls)
+    return type_.cls if known[type_.cls] else None
+
+
+def _is_plain(lower: Lowering, cls: ClassInfo) -> bool:
+    members = lower.semantics.enum_members(cls)
+    if not members or None in members.values():  # what is no constant may be a descriptor, and so no member
+        return False
+    bodies = [each.node for each in lower.semantics.ancestors(cls) if each.module and each.node]
+    has_metaclass = any(body.keywords for body in bodies)
+    ignores = any(isinstance(part, ast.Name) and part.id == "_ignore_" for body in bodies for part in walk(body))
+    return not (has_metaclass or ignores)
 
 
 def member_in(lower: Lowering, scope: FunctionInfo, node: ast.expr) -> Value | None:

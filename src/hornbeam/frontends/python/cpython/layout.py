@@ -137,6 +137,7 @@ class Layouts:
         self._layouts: dict[Type, Layout] = {}
         self._classes: dict[ClassInfo, Kind] = {}
         self.protected_fields: dict[ClassInfo, Sequence[Protected]] = {}
+        self.plain_enumerations: dict[ClassInfo, bool] = {}
         self.new_results: dict[FunctionInfo, bool] = {}
         """For each function that was asked about, whether its result is a container that nothing else refers to."""
 
