@@ -24,6 +24,7 @@ _SMALL_CALLEES = 300  # statements: enough for getters and short helpers, and th
 _ASSERTED_CALLEES = 900
 _SHORT_TEST = 100  # statements: a few comparisons, and the making of their messages
 _NEAR_DECISIONS = 6  # branches before a check; its guard is nearly always one of the last
+_LONG_FUNCTION = 500  # statements, or some 50 lines; in real packages, callees settle one check in 200 of longer ones
 _MAX_SYMBOLS = 160  # in a question about a routine check; in real packages, hardly any larger one has a proof
 
 
@@ -95,6 +96,8 @@ class Questions:
             yield from self._levels(self.without_assumed_checks, site, Reach.LOCAL, whole_path)
             return
         yield from self._levels(self.shallow, site, Reach.LOCAL, whole_path)
+        if self.is_long_for(site):
+            return
         callees = self._callees_read(site, whole_path) | self._validators | self._predicates(site)
         if callees and (execution := self._with_callees(site, callees)):
             yield from self._levels(execution, site, Reach.LOCAL, whole_path)
@@ -226,6 +229,10 @@ class Questions:
             yield question
             if not question.slice.simplified:
                 return
+
+    def is_long_for(self, site: ir.Site) -> bool:
+        """Whether the function is too long to be executed again, with more known of its callees, for this check."""
+        return not self.is_thorough(site) and self.shallow.symbols.now > _LONG_FUNCTION
 
     def is_too_large(self, site: ir.Site, question: Question) -> bool:
         return not self.is_thorough(site) and len(question.slice.symbols) > _MAX_SYMBOLS

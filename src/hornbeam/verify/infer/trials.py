@@ -17,7 +17,7 @@ from hornbeam.logic import terms as t
 from hornbeam.verify import quick
 from hornbeam.verify.infer import houdini
 from hornbeam.verify.infer.candidates import Guesser, constants_of
-from hornbeam.verify.infer.guarantees import Duty, Guarantee, Guarantees, OfObjects
+from hornbeam.verify.infer.guarantees import AtReturn, Duty, Guarantee, Guarantees, OfObjects
 from hornbeam.verify.ledger import Ledger, Proof
 from hornbeam.verify.questions import Questions
 from hornbeam.verify.reads import Reads
@@ -56,6 +56,8 @@ def needs_of(tools: Tools, questions: Questions, sites: Iterable[ir.Site], owed:
             if guarded and (obligation := guarded.obligation(site)):
                 more = Guesser(tools.surroundings, guarded).guesses(obligation, constants)
                 guesses += [guess for guess in more if isinstance(guess, OfObjects)]
+            if questions.is_long_for(site) and not owed:
+                guesses = [guess for guess in guesses if not isinstance(guess, AtReturn)]
             needs.append(Need(site, list(dict.fromkeys(guesses))))
     return [need for need in needs if need.guesses or owed]
 
