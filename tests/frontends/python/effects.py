@@ -219,3 +219,28 @@ class Lazy:
         print(self._known[name])  # proved
         self._ensure(other)
         return self._known[name]  # open
+
+
+class FallingBack:
+    def __init__(self) -> None:
+        self._values = [1]
+
+    @property
+    def size(self) -> int:
+        self._values.clear()
+        raise AttributeError
+
+    @property
+    def step(self) -> int:
+        if self._values:
+            raise AttributeError
+        return 1
+
+    def __getattr__(self, name: str) -> int:
+        return 0
+
+    def first(self) -> int:
+        return self.size + self._values[0] if self._values else 0  # refuted
+
+    def share(self) -> int:
+        return 10 // self.step  # refuted

@@ -164,6 +164,8 @@ class Lookups:
                 if each in family and not isinstance(definition, Binding) and not owner:
                     is_incomplete |= classes.is_opaque(each) or (not definition and self._defines(each, "__getattr__"))
                 is_intercepted |= each in family and self._defines(each, "__getattribute__")
+                # It is also run when a getter raises `AttributeError`, and then gives the value instead.
+                is_intercepted |= self._defines(each, "__getattr__") and self._is_property(definition)
             self._plans[cls, name, is_exact] = _Plan(list(definitions), list(owners), is_incomplete, is_intercepted)
         return self._plans[cls, name, is_exact]
 
