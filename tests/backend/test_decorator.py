@@ -301,6 +301,32 @@ def test_prove_writes_the_proofs_that_the_decorator_replays(write):
     assert subprocess.run([sys.executable, path], capture_output=True, text=True).stdout.startswith("7 {'proved'} ")
 
 
+def test_prove_follows_the_calls_of_a_decorated_function(write):
+    path = write(
+        "kernel.py",
+        """
+        import hornbeam
+
+        def count(n: int) -> int:
+            total = 0
+            for _ in range(n):
+                total += 1
+            return total
+
+        @hornbeam.native
+        def at(data: bytes, n: int) -> int:
+            return data[count(n)]
+
+        @hornbeam.native
+        def down(n: int) -> int:
+            return 0 if n <= 0 else down(n - 1)
+        """,
+    )
+    report = hornbeam.prove(path)
+    is_proved = {(claim.function, claim.kind): claim.verdict == "proved" for claim in report.claims}
+    assert report.errors == [] and is_proved["down", "terminates"] and not is_proved["at", "index"]
+
+
 def test_generated_functions_agree_with_cpython(monkeypatch):
     monkeypatch.setattr(compiling, "BUDGET", 60_000)
     counts = Counter()

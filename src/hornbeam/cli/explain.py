@@ -43,7 +43,7 @@ def _explain(path: Path, wanted: str, options: Namespace) -> int:
         if options.ir:
             print(printable(function_text(function)), end="\n\n")
         elif options.horn:
-            questions = Questions(function, verifier.linker)
+            questions = Questions(function, verifier.linker_for(function.key))
             for site in questions.shallow.obligations:
                 print(printable(f"; {function.name}, line {site.line}: {site.kind} {site.text}"))
                 print(printable(problem_text(list(questions.about(site))[-1].problem)) + "(reset)\n")

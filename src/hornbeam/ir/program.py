@@ -345,6 +345,9 @@ class Function:
 class Surroundings(Protocol):
     """The whole project. One object serves all of its files."""
 
+    def holds(self, key: str) -> bool:
+        """A file may have other functions too, which call only one another and are proved on their own."""
+
     def function(self, key: str) -> Function: ...
 
     def callers(self, key: str) -> Sequence[str] | None:

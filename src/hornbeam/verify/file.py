@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 
 from hornbeam.encode.linking import Linker
@@ -61,8 +61,9 @@ class FileVerifier:
         self._project = project = project_for(program.surroundings) if program.surroundings else None
         self._context = Context(program, project) if project else None
         self._reuse = Reuse(program, project, earlier) if project and earlier is not None else None
-        self.linker = Linker(self._read, effects=project.effects if project else None)
-        self._terminations = TerminationClaims(self.session, name, self.linker, self._context)
+        self._linker_apart = Linker(self._read)
+        self._linker = Linker(self._read, effects=project.effects) if project else self._linker_apart
+        self._terminations = cache(partial(TerminationClaims, self.session, name))
         self._helpers: set[str] = set()
         self._alone: dict[str, Findings] = {}
         """Each function's findings, as they are if all that it assumes of other claims is true."""
@@ -82,6 +83,12 @@ class FileVerifier:
         if key not in self._proofs and findings.claims:
             findings.basis = self._reuse.basis(key, reads)
         return findings
+
+    def linker_for(self, key: str) -> Linker:
+        return self._linker if self._context_of(key) else self._linker_apart
+
+    def _context_of(self, key: str) -> Context | None:
+        return self._context if self._project and self._project.reads.holds(key) else None
 
     def _read(self, key: str) -> ir.Function:
         if self._project:
@@ -127,11 +134,12 @@ class FileVerifier:
         is_helper = key in self._helpers
         if is_helper:  # its preconditions are what is being looked for
             function = self.program.function(key)
-        questions = Questions(function, self.linker)
+        context, linker = self._context_of(key), self.linker_for(key)
+        questions = Questions(function, linker)
         carried = {} if is_helper else self.inferred.of[key]
         given = {site for site, check in questions.checks.items() if check.precondition or site in carried}
-        if self._context:
-            questions = self._context.amended(questions, given, partial(self._was_left_open, questions))
+        if context:
+            questions = context.amended(questions, given, partial(self._was_left_open, questions))
         decisions = self._decide(questions, given, proposals)
 
         judgement = Judgement(self.session, self.name, questions, decisions, given, hidden=set(carried.values()))
@@ -140,11 +148,11 @@ class FileVerifier:
             self.inferred.adopt(function, judgement.take_needs())
         self._alone[key] = findings = judgement.findings()
         proofs = [judgement.proofs_of(claim) for claim in findings.claims]
-        if self._context:
+        if context:
             for claim, own in zip(findings.claims, proofs, strict=True):
-                self._context.credit(claim, own)
+                context.credit(claim, own)
         if self.settings.asks_termination:
-            ends = self._terminations.judge(function, findings)
+            ends = self._terminations(linker, context).judge(function, findings)
             judged = sorted([*zip(findings.claims, proofs, strict=True), *ends], key=lambda pair: pair[0].place[:2])
             findings.claims, proofs = [claim for claim, _ in judged], [own for _, own in judged]
         if function.policy.fails_closed or any(proof.question.owed_places for each in proofs for proof in each):
@@ -184,7 +192,8 @@ class FileVerifier:
 
     def _unrefutable(self, questions: Questions, sites: list[ir.Site]) -> set[ir.Site]:
         implicit = [site for site in sites if site.kind not in ir.WRITTEN_KINDS]
-        return self._context.unrefutable(questions, implicit) if self._context else set()
+        context = self._context_of(questions.function.key)
+        return context.unrefutable(questions, implicit) if context else set()
 
     def _refuter(self, function: ir.Function, unrefutable: Container[ir.Site] = ()) -> Refuter:
         if not function.is_runnable:

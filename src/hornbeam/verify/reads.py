@@ -55,6 +55,9 @@ class Reads:
     def note_again(self, reads: Iterable[Read]) -> None:
         self._noted.update(reads)
 
+    def holds(self, key: str) -> bool:
+        return self.unwatched.holds(key)
+
     def function(self, key: str) -> ir.Function:
         self.note(Topic.CODE, key)
         return self.unwatched.function(key)

@@ -30,6 +30,9 @@ class FileSurroundings:
                 self._callers[file.key(Instance(callee))].add(file.key(Instance(caller)))
         self._encapsulations: dict[Struct, Encapsulation | None] = {}
 
+    def holds(self, key: str) -> bool:
+        return True
+
     def function(self, key: str) -> ir.Function:
         return self._function(key)
 

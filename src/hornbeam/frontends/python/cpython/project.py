@@ -35,6 +35,10 @@ class LoweredProject:
                 functions |= {function.key: function for function in self.semantics.module(path).functions}
         return functions
 
+    def holds(self, key: str) -> bool:
+        """Not the forms that `hornbeam.native` compiles."""
+        return key in self._functions
+
     def function(self, key: str) -> ir.Function:
         return self.lowered(self._functions[key]).function
 
