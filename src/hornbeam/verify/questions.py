@@ -238,8 +238,9 @@ class Questions:
         return not self.is_thorough(site) and len(question.slice.symbols) > _MAX_SYMBOLS
 
     def is_unwieldy(self, question: Question) -> bool:
-        """Large, and about Python that is not modelled, so that even an `assert` is not worth a long search."""
-        return not self.function.is_runnable and len(question.slice.symbols) > _MAX_SYMBOLS and has_unknowns(question)
+        """In Python, so large that even an `assert` is not worth a long search. With unknowns, that comes sooner."""
+        limit = _MAX_SYMBOLS if has_unknowns(question) else 2 * _MAX_SYMBOLS
+        return not self.function.is_runnable and len(question.slice.symbols) > limit
 
     def _needs_own_proof(self, site: ir.Site) -> bool:
         """A precondition that nothing enforces must not cost a run-time test its place in the code."""
