@@ -406,7 +406,7 @@ class CompileError(SourceError):
     """A file parses, and breaks a rule of its language."""
 
 
-_WITH_BODIES = frozenset({If, Try, Block, Loop})
+_WITH_BODIES = (If, Block, Loop, Try)
 
 
 def children(statement: Statement) -> tuple[Body, ...]:
@@ -418,15 +418,14 @@ def children(statement: Statement) -> tuple[Body, ...]:
 
 
 def with_bodies(statement: Statement, change: Callable[[Body], Body]) -> Statement:
-    if type(statement) not in _WITH_BODIES:
+    if not isinstance(statement, _WITH_BODIES):
         return statement
-    if isinstance(statement, If):
-        return If(statement.condition, change(statement.then), change(statement.otherwise), statement.is_bound)
+    if isinstance(statement, If):  # the back end has kinds of its own
+        return type(statement)(
+            statement.condition, change(statement.then), change(statement.otherwise), statement.is_bound
+        )
     if isinstance(statement, Try):
-        return Try(change(statement.body), statement.code, change(statement.handler), statement.stray)
-    if isinstance(statement, Block):
-        return Block(statement.label, change(statement.body))
-    assert isinstance(statement, Loop)
+        return replace(statement, body=change(statement.body), handler=change(statement.handler))
     return replace(statement, body=change(statement.body))
 
 
@@ -447,7 +446,7 @@ def walk(*bodies: Body) -> Iterator[Statement]:
     while stack:
         statement = stack.pop()
         yield statement
-        if type(statement) in _WITH_BODIES:
+        if isinstance(statement, _WITH_BODIES):
             for body in reversed(children(statement)):
                 stack += body[::-1]
 
