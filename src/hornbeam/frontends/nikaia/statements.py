@@ -98,7 +98,8 @@ def while_loop(lower: FunctionLowering, node: tree.While) -> Value:
     statements = list(ir.walk(loop))
     own = next(statement for statement in statements if isinstance(statement, ir.Loop))
     if own.site and not lower.frame.call:  # library code makes no claims
-        own.claim = own.site._replace(kind=ir.ClaimKind.TERMINATES)
+        heading = f"while {lower.file.text.quote(node.condition)}"
+        own.claim = own.site._replace(kind=ir.ClaimKind.TERMINATES, text=heading)
         own.may_wait = any(isinstance(s, ir.Unknown) and s.service is Service.READ_BYTE for s in statements)
     can_end = any(isinstance(statement, ir.Exit) and statement.label == done for statement in statements)
     return ty.NOTHING if can_end else ty.DIVERGED
