@@ -244,3 +244,25 @@ class FallingBack:
 
     def share(self) -> int:
         return 10 // self.step  # refuted
+
+
+class Loading:
+    def __init__(self) -> None:
+        self._pending = [1]
+
+    def __getattr__(self, name: str) -> int:
+        self._loaded = sum(self._pending)
+        self._pending.clear()
+        return self._loaded
+
+    def first(self) -> int:
+        return self._loaded + self._pending[0] if self._pending else 0  # refuted
+
+
+class LoadingMore(Loading):
+    def __init__(self) -> None:
+        super().__init__()
+        self._step: int = 2
+
+    def last(self) -> int:
+        return self._step + self._pending[-1] if self._pending else 0  # proved

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from hornbeam.frontends.python.semantic.annotations import ARRAY
 from hornbeam.frontends.python.semantic.cells import Cell, Flag, Reach
 from hornbeam.frontends.python.semantic.effects import words
+from hornbeam.frontends.python.semantic.fallbacks import may_be_unset
 from hornbeam.frontends.python.semantic.generics import variables_in
 from hornbeam.frontends.python.semantic.inference import Inference
 from hornbeam.frontends.python.semantic.interface import AttributeKind
@@ -164,8 +165,8 @@ class Lookups:
                 if each in family and not isinstance(definition, Binding) and not owner:
                     is_incomplete |= classes.is_opaque(each) or (not definition and self._defines(each, "__getattr__"))
                 is_intercepted |= each in family and self._defines(each, "__getattribute__")
-                # It is also run when a getter raises `AttributeError`, and then gives the value instead.
-                is_intercepted |= self._defines(each, "__getattr__") and self._is_property(definition)
+                if self._defines(each, "__getattr__"):  # it is also run when a getter raises `AttributeError`
+                    is_intercepted |= self._is_property(definition) or bool(owner and may_be_unset(classes, each, name))
             self._plans[cls, name, is_exact] = _Plan(list(definitions), list(owners), is_incomplete, is_intercepted)
         return self._plans[cls, name, is_exact]
 
