@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from hornbeam.frontends.python.semantic.annotations import Annotations, substituted
+from hornbeam.frontends.python.semantic.checker_branches import class_at_run_time
 from hornbeam.frontends.python.semantic.generics import TypeVariable
 from hornbeam.frontends.python.semantic.names import External, Meaning, Names, is_private, is_special
 from hornbeam.frontends.python.semantic.scopes import Scoped
@@ -96,7 +97,8 @@ class Classes:
                     items = (substituted(self.annotations.read(home, note), {}) for note in notes)
                     heading.items = tuple(items) if is_plain else None
             return
-        base = self.annotations.read(home, node)
+        real = class_at_run_time(self.names, self.annotations.meaning(home, node))
+        base = self.annotations.any_instance(real) if real else self.annotations.read(home, node)
         if isinstance(base, TupleType):
             heading.items = None if cls.module else tuple(substituted(item, {}) for item in base.items)
             base = self._instance("tuple", union(base.items))
