@@ -237,13 +237,27 @@ def contains(lower: Lowering, container: Value, value: Value, nodes: tuple[ast.e
         return _has_substring(lower, container, value)
     look_at(lower, [value, container] if kind in SEQUENCES else [value])
     if kind in KEYED and container.parts is None:
-        return mappings.contains(lower, container, value)
+        return _has_key(lower, container, value)
     if container.constant and isinstance(table := container.constant.value, bytes | tuple | list | range):
         if (found_term := constants.contains(lower, table, value)) is not None:
             return found_term
     elif container.parts is not None and len(container.parts) <= _MAX_LISTED and _is_scalar(lower, value):
         return t.or_(*[is_equal(lower, value, part) for part in container.parts])
     return _has_item(lower, container, value, is_claimed=nodes is None)
+
+
+def _has_key(lower: Lowering, container: Value, key: Value) -> Term:
+    """`None` is in no table of texts or numbers. So a key that is found is the same one under its narrowed type."""
+    found = mappings.contains(lower, container, key)
+    is_builtin = lower.kind(container) is not Kind.MAPPING and not container.constant
+    if is_builtin and key.is_none is not None and _holds_only_scalars(lower, container):
+        return found & ~key.is_none
+    return found
+
+
+def _holds_only_scalars(lower: Lowering, container: Value) -> bool:
+    element = lower.layout(container).element
+    return not may_be_none(element) and lower.layouts(element).is_inert
 
 
 def _unmodelled_test(lower: Lowering, container: Value, value: Value) -> Term:
