@@ -32,7 +32,10 @@ class ShapedCalls:
 
     def _pattern(self, call: Call, flags_position: int) -> re.Pattern[str] | None:
         given = call.positional
-        source = call.constant(given[0] if given else call.keyword("pattern"))
+        argument = given[0] if given else call.keyword("pattern")
+        source = call.constant(argument)
+        if argument and isinstance(made := argument.type, Instance) and made.cls.name == "re.Pattern" and made.literal:
+            source = Constant(made.literal)
         flags = given[flags_position] if len(given) > flags_position else call.keyword("flags")
         value = call.constant(flags) if flags else Constant(0)
         return patterns.compiled(source.value, value.value) if source and value else None
