@@ -111,7 +111,7 @@ def read(lower: Lowering, subscript: Subscript, type_: Type) -> Value:
             return member
     elif kind in MAPPINGS:
         tables.assume_keys(lower, node.value, container, index)
-        return look_up(lower, node, container, index, type_)
+        return look_up(lower, node, tables.with_factory(lower, node.value, container), index, type_)
     elif untyped.may_be_guarded(lower, node) and (mapping := untyped.as_mapping(lower, container, index)):
         modelled = partial(look_up, lower, node, mapping, index, type_)
         unmodelled = partial(invoking.special, lower, node, "__getitem__", [container, index], type_)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from hornbeam.frontends.python.cpython import constants, enumerations, mappings, sequences, variables
-from hornbeam.frontends.python.cpython.conversions import enum_member
+from hornbeam.frontends.python.cpython.conversions import convert, enum_member
 from hornbeam.frontends.python.cpython.layout import INTEGERS, Kind
 from hornbeam.frontends.python.cpython.lowering import Lowering
 from hornbeam.frontends.python.cpython.values import Value
@@ -23,6 +23,15 @@ def assume_keys(lower: Lowering, node: ast.expr, table: Value, key: Value) -> No
     if not is_spelled and (known := _lasting_keys(lower, node, table)):
         at = mappings.key_term(lower, table, key)
         lower.assume(t.implies(t.or_(*[t.eq(at, each) for each in known]), mappings.contains(lower, table, key)))
+
+
+def with_factory(lower: Lowering, node: ast.expr, table: Value) -> Value:
+    """A `defaultdict` that is declared as a plain dictionary has both types. This gives it under its own."""
+    members = ty.members(table.type)
+    own = [each for each in members if lower.layouts(each).kind is Kind.DEFAULT_DICT]
+    if not 0 < len(own) < len(members) or not lower.semantics.is_default_dict(lower.scope, node):
+        return table
+    return convert(lower, table, ty.union(own))
 
 
 def assume_all_keys(lower: Lowering, node: ast.expr, table: Value) -> None:

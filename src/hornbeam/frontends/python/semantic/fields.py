@@ -49,6 +49,13 @@ def is_fresh(facts: Facts, node: ast.expr) -> bool:
     return False
 
 
+def makes_default_dict(analysis: Analysis, function: FunctionInfo, target: ast.AST) -> bool:
+    """Whether the target of an assignment is given a new `defaultdict`."""
+    value = analysis.syntax.assigned.get(target)
+    call = analysis.facts[function].calls.get(value.node) if value and isinstance(value.node, ast.Call) else None
+    return call is not None and call.dispatch == Dispatch(library=("collections.defaultdict",))
+
+
 class Fields:
     def __init__(self, analysis: Analysis, exports: Exports) -> None:
         self.analysis, self.exports, self.classes = analysis, exports, analysis.classes
@@ -200,6 +207,17 @@ class Fields:
         attribute = self.describe(member)
         is_protected = attribute.kind is AttributeKind.FIELD and attribute.mutability in _WEAKEST_FIRST[2:]
         return is_protected and self._changers(cls, member) is not None
+
+    def holds_default_dict(self, cls: ClassInfo, name: str) -> bool:
+        """Whether the field is only ever given a new `defaultdict`, whatever it is declared as."""
+        stores = [mention for mention, _ in self._stores(cls, name)]
+        if not stores or not all(makes_default_dict(self.analysis, *mention) for mention in stores):
+            return False
+        for each in self.classes.family(cls):
+            layout = self.analysis.records.layout(each)
+            if (layout and name in layout.fields) or self.classes.definition(each, name):
+                return False
+        return self.mutability(cls, name) is not Mutability.PUBLIC
 
     def _changers(self, cls: ClassInfo, member: Found) -> list[FunctionInfo] | None:
         """The methods that change a field's container. None unless the field owns it."""

@@ -213,6 +213,9 @@ class Semantics(Protocol):
     def lasting_origins(self, function: FunctionInfo, node: ast.expr) -> Sequence[Origin]:
         """For a variable or a field whose containers never lose a key or an item, the expressions that make them."""
 
+    def is_default_dict(self, function: FunctionInfo, node: ast.expr) -> bool:
+        """Whether a variable or a field is only ever given a new `defaultdict`, though it may be declared a `dict`."""
+
     def signature(self, function: FunctionInfo) -> Signature: ...
 
     def call(self, function: FunctionInfo, node: ast.Call) -> CallFacts: ...

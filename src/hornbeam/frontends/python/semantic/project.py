@@ -14,7 +14,7 @@ from hornbeam.frontends.python.semantic.cells import Flag
 from hornbeam.frontends.python.semantic.claims import Claims
 from hornbeam.frontends.python.semantic.constants import Constants
 from hornbeam.frontends.python.semantic.exports import Exports, imported
-from hornbeam.frontends.python.semantic.fields import Fields, dispatch_of
+from hornbeam.frontends.python.semantic.fields import Fields, dispatch_of, makes_default_dict
 from hornbeam.frontends.python.semantic.interface import (
     AttributeFacts,
     AttributeKind,
@@ -207,6 +207,18 @@ class Project(Semantics):
             with deep_recursion():
                 self._origins[binding] = lasting.of_variable(self._analysis, binding)
         return self._origins[binding] if binding else []
+
+    def is_default_dict(self, function: FunctionInfo, node: ast.expr) -> bool:
+        binding = self.binding(node)
+        if isinstance(node, ast.Attribute) and (found := self._analysis.facts[function].attributes.get(node)):
+            facts = self._fields.describe(found)
+            if facts.kind is AttributeKind.FIELD and not found.is_blind:
+                holds = [self._fields.holds_default_dict(cls, found.name) for cls in found.classes]
+                return bool(holds) and all(holds)
+            binding = facts.binding
+        if binding is None or binding.is_written_elsewhere or not binding.writes:
+            return False
+        return all(makes_default_dict(self._analysis, binding.function, write) for write in binding.writes)
 
     def _field_origins(self, cls: ClassInfo, name: str) -> Sequence[Origin]:
         if (cls, name) not in self._origins:
