@@ -149,3 +149,21 @@ def shuffled(xs: list[int]) -> list[int]:
     result = _joined(shuffled(xs[:1]), shuffled(xs[1:]))
     assert len(result) == len(xs)  # proved
     return result
+
+
+class Shrunk:
+    """Calls that have no model are handed the containers that it owns."""
+
+    def __init__(self) -> None:
+        self._removed = [0, 0]
+        self._deleted = [0, 0]
+
+    def shrink(self, at) -> None:
+        self._removed.remove(at)
+        del self._deleted[at]
+
+    def removed(self) -> int:
+        return self._removed[1]  # open
+
+    def deleted(self) -> int:
+        return self._deleted[1]  # open

@@ -23,6 +23,7 @@ from hornbeam.frontends.python.cpython.lowering import NOTHING, Lowering
 from hornbeam.frontends.python.cpython.values import Arguments, Value
 from hornbeam.frontends.python.lower.errors import Error
 from hornbeam.frontends.python.models import Access, Model
+from hornbeam.frontends.python.semantic import effects
 from hornbeam.frontends.python.semantic import types as ty
 from hornbeam.frontends.python.semantic.types import Type
 from hornbeam.ir import program as ir
@@ -210,6 +211,9 @@ def unmodelled(lower: Lowering, call: LibraryCall) -> Value:
         _look(lower, call, Access.KEEPS)
         change(lower, call, receiver, values[1:])
         return unknown(lower, reason, call.type, values, NOTHING)
+    method = call.name.rpartition(".")[2]
+    if values and ((receiver and method in effects.CHANGING_METHODS) or call.name in effects.CHANGING_FUNCTIONS):
+        sequences.forget_ahead(lower, values[0], keeps_length=method in ("sort", "shuffle"))
     reaches_nothing = all(lower.layout(value).is_inert for value in values) and not models.runs_code(call.name)
     is_harmless = reaches_nothing or (_only_stores(lower, call) and not call.arguments.spread)
     written = (

@@ -10,6 +10,7 @@ from hornbeam.frontends.python.cpython import constants, handles, refinements
 from hornbeam.frontends.python.cpython.conversions import any_value, convert, may_be_none, typed
 from hornbeam.frontends.python.cpython.layout import (
     ANY_ITEMS,
+    CONTAINERS,
     FROZEN_LENGTH,
     FROZEN_SEQUENCES,
     INTEGERS,
@@ -237,6 +238,13 @@ def forget(lower: Lowering, container: Value, holds: Iterable[Term], *, keeps_le
         lower.emit(ir.Forget(container.term, field, True, tuple(holds) if field == layout.items else ()))
     if not keeps_length:
         lower.emit(ir.Forget(container.term, layout.length, False))
+
+
+def forget_ahead(lower: Lowering, container: Value, *, keeps_length: bool = False) -> None:
+    """Before unknown code that changes the container. Such code is taken to keep a class's invariant if that holds
+    when it starts, since it cannot reach the containers that the class owns. This one it is handed."""
+    if lower.function.owner and lower.kind(container) in CONTAINERS - FROZEN_SEQUENCES:
+        forget(lower, container, (), keeps_length=keeps_length)
 
 
 def from_the_end(index: Term, size: Term) -> Term:

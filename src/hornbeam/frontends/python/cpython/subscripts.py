@@ -256,5 +256,7 @@ def _unmodelled(lower: Lowering, subscript: Subscript, method: str, more: list[V
         lower.may_raise()
         holds = Value(item(container.term, lower.layout(container).items, 0), lower.layout(container).item)
         return any_value(lower, lower.quoted(node), type_, [holds])
+    if method != "__getitem__":
+        sequences.forget_ahead(lower, container)
     key = any_value(lower, "a slice", ty.UNKNOWN, index) if isinstance(index, Slice) else index
     return invoking.special(lower, node, method, [container, key, *more], type_)
