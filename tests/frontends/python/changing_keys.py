@@ -106,3 +106,47 @@ def by_an_untyped_index(at) -> int:
 def by_an_untyped_number(at) -> int:
     chosen = [(1, 2), (3, 4)][at - 1]
     return chosen[1]  # proved
+
+
+def _digest(entry: "Entry") -> int:
+    return hash(f"{entry}")
+
+
+class Label:
+    def __init__(self) -> None:
+        self._text = ""
+
+    def lengthen(self) -> None:
+        self._text += "!"
+
+    def text(self) -> str:
+        return self._text
+
+
+class Entry:
+    def __init__(self) -> None:
+        self._label = Label()
+
+    def __str__(self) -> str:
+        return self._label.text()
+
+    def digest(self) -> int:
+        return _digest(self)
+
+    __hash__ = digest
+
+    def rename(self) -> None:
+        self._label.lengthen()
+
+
+def hashed_through_helpers(entry: Entry) -> int:
+    table = {entry: 1}
+    entry.rename()
+    return table[entry]  # refuted
+
+
+def changed_while_inside(entry: Entry) -> None:
+    table = {entry: 1}
+    entry.rename()
+    for key in list(table):
+        del table[key]  # refuted

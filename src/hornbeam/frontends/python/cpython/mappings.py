@@ -211,8 +211,15 @@ def some_key(lower: Lowering, container: Value) -> Value:
         key = constants.one_of(lower, container.constant.value, element)
     else:
         key = refinements.assume(lower, any_value(lower, "a key", element))
-    lower.assume(contains(lower, container, key))
+    if finds_own_keys(lower, container):
+        lower.assume(contains(lower, container, key))
     return key
+
+
+def finds_own_keys(lower: Lowering, container: Value) -> bool:
+    """It does not find one that the project has changed since putting it in."""
+    element, change = lower.layout(container).element, lower.semantics.key_change
+    return isinstance(element, ty.Unknown) or KeyChange.NEVER in (change(element), change(ty.UNKNOWN))
 
 
 def give_up_on_pairs(lower: Lowering, node: ast.Call | ast.BinOp | ast.AugAssign) -> None:

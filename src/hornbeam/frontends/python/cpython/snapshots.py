@@ -33,7 +33,7 @@ def before_copying(lower: Lowering, node: ast.expr) -> None:
     type_ = lower.type_of(copied[0])
     if lower.layouts(type_).kind in KEYED and not ty.allows_none(type_):
         container = lower.value(copied[0])
-        if not container.constant:
+        if not container.constant and mappings.finds_own_keys(lower, container):
             container = Value(lower.hold(container.term), container.type)
             lower.snapshots[node] = Snapshot(container, lower.hold(mappings.removals(lower, container)), copied[1])
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from functools import cached_property
+from typing import NamedTuple
 
 from hornbeam.frontends.python.semantic.analysis import Analysis
 from hornbeam.frontends.python.semantic.effects import words
@@ -11,17 +12,22 @@ from hornbeam.frontends.python.semantic.fields import Fields
 from hornbeam.frontends.python.semantic.generics import parts_of
 from hornbeam.frontends.python.semantic.interface import KeyChange, Mutability
 from hornbeam.frontends.python.semantic.slots import CONTAINERS
-from hornbeam.frontends.python.semantic.symbols import ClassInfo
+from hornbeam.frontends.python.semantic.symbols import ClassInfo, FunctionInfo
 from hornbeam.frontends.python.semantic.trees import walk
-from hornbeam.frontends.python.semantic.types import Instance, Type, Unknown, members
+from hornbeam.frontends.python.semantic.types import NEVER, FunctionType, Instance, Type, Unknown, members
 
 _MUTABLE = CONTAINERS | words("builtins.bytearray")
+
+
+class _Field(NamedTuple):
+    holder: ClassInfo
+    name: str
 
 
 class Keys:
     def __init__(self, analysis: Analysis, fields: Fields) -> None:
         self.analysis, self.classes, self.fields = analysis, analysis.classes, fields
-        self._compared: dict[ClassInfo, list[str]] = {}
+        self._compared: dict[ClassInfo, list[_Field]] = {}
         self._changes: dict[ClassInfo, KeyChange] = {}
 
     def change_of(self, type_: Type, seen: set[ClassInfo] | None = None) -> KeyChange:
@@ -40,7 +46,7 @@ class Keys:
 
     @cached_property
     def compared_names(self) -> set[str]:
-        return {name for cls in self.analysis.syntax.classes.values() for name in self._compared_by(cls)}
+        return {name for cls in self.analysis.syntax.classes.values() for _, name in self._compared_by(cls)}
 
     @cached_property
     def _of_unknown(self) -> KeyChange:
@@ -63,30 +69,40 @@ class Keys:
         if any(ancestor.name in _MUTABLE for ancestor in self.classes.ancestors(cls)):
             return KeyChange.ANY_TIME
         found = KeyChange.NEVER
-        for name in self._compared_by(cls):
-            if owner := self.classes.field_owner(cls, name):
-                is_fixed = self.fields.mutability(cls, name) is Mutability.FIXED
+        for holder, name in self._compared_by(cls):
+            if owner := self.classes.field_owner(holder, name):
+                is_fixed = self.fields.mutability(holder, name) is Mutability.FIXED
                 held = self.fields.exports.export(self.analysis.slots.field(owner, name).root.type)
                 found = max(found, self.change_of(held, seen), KeyChange.NEVER if is_fixed else KeyChange.BY_FIELDS)
         return found
 
-    def _compared_by(self, cls: ClassInfo) -> list[str]:
-        """The attributes that its equality and its hash may read, also through its other methods."""
+    def _compared_by(self, cls: ClassInfo) -> list[_Field]:
+        """The fields that its equality and its hash may read, also through other functions and in other objects."""
         if cls not in self._compared:
-            classes, lineage = self.classes, self.classes.ancestors(cls)
-            names = dict.fromkeys(["__eq__", "__hash__"])
-            if any(self._has_generated_equality(ancestor) for ancestor in lineage):
-                names |= dict.fromkeys(name for ancestor in lineage for name in classes.own_fields(ancestor))
-            pending = list(names)
-            for name in pending:
-                for method in (
-                    each for ancestor in lineage for each in classes.functions(classes.body(ancestor).get(name))
-                ):
-                    read = self._attributes_in(method.node, cls)
-                    pending += [each for each in read if each not in names]
-                    names |= read
-            self._compared[cls] = [name for name in names if classes.field_owner(cls, name)]
+            members_read = [_Field(cls, "__eq__"), _Field(cls, "__hash__")]
+            if any(map(self._has_generated_equality, self.classes.ancestors(cls))):
+                members_read += self._all_fields(cls)
+            seen: set[FunctionInfo] = set()
+            for holder, name in members_read:
+                functions = self._methods(holder, name)
+                for function in functions:
+                    if function not in seen and not self.classes.is_constructor(function):
+                        seen.add(function)
+                        members_read += [each for each in self._read_by(function, cls) if each not in members_read]
+                        functions += (callee for each in self.analysis.facts[function].uses.values() for callee in each)
+            self._compared[cls] = [each for each in members_read if self.classes.field_owner(*each)]
         return self._compared[cls]
+
+    def _methods(self, cls: ClassInfo, name: str) -> list[FunctionInfo]:
+        """Also one that has another name, as after `__hash__ = digest`."""
+        found = []
+        for binding in filter(None, (self.classes.body(each).get(name) for each in self.classes.ancestors(cls))):
+            held = members(self.analysis.slots.variable(binding).root.type)
+            found += self.classes.functions(binding) + [m.function for m in held if isinstance(m, FunctionType)]
+        return found
+
+    def _all_fields(self, cls: ClassInfo) -> list[_Field]:
+        return [_Field(cls, name) for each in self.classes.ancestors(cls) for name in self.classes.own_fields(each)]
 
     def _has_generated_equality(self, cls: ClassInfo) -> bool:
         """A decorator or a base that is not known may give it one, as a dataclass has."""
@@ -94,16 +110,24 @@ class Keys:
         is_dataclass = heading.dataclass is not None and self.classes.option(cls, "eq", True) is not False
         return cls.module is not None and (is_dataclass or heading.is_opaque or "typing.NamedTuple" in heading.forms)
 
-    def _attributes_in(self, code: ast.AST, cls: ClassInfo) -> dict[str, None]:
-        found: dict[str, None] = {}
-        for node in walk(code):
+    def _read_by(self, function: FunctionInfo, cls: ClassInfo) -> dict[_Field, None]:
+        """An attribute of an object of unknown type is taken to be one of this class."""
+        facts, found = self.analysis.facts[function], list[_Field]()
+        for node in walk(function.node):
             match node:
-                case ast.Attribute(attr="__dict__") | ast.Name("vars" | "getattr" | "astuple"):
-                    found |= dict.fromkeys(
-                        n for each in self.classes.ancestors(cls) for n in self.classes.own_fields(each)
-                    )
+                case ast.Attribute(attr="__dict__") | ast.Name("vars" | "getattr" | "astuple" | "asdict"):
+                    found += self._all_fields(cls)
                 case ast.Attribute():
-                    found[self.analysis.syntax.attribute_name(node)] = None
-                case ast.Name("str" | "repr" | "tuple" | "len" as builtin):
-                    found["__iter__" if builtin == "tuple" else f"__{builtin}__"] = None
-        return found
+                    holders = facts.attributes[node].classes if node in facts.attributes else ()
+                    found += (_Field(each, self.analysis.syntax.attribute_name(node)) for each in (cls, *holders))
+                case ast.Name("tuple" | "list" | "frozenset" | "sorted") | ast.comprehension() | ast.For():
+                    found.append(_Field(cls, "__iter__"))
+                case ast.Name("str" | "repr" | "format") | ast.FormattedValue() | ast.BinOp(op=ast.Mod()):
+                    found += (_Field(cls, name) for name in ("__str__", "__repr__", "__format__"))
+                case ast.Name("len" | "int" | "float" | "bytes" as builtin):
+                    found.append(_Field(cls, f"__{builtin}__"))
+                case ast.Call() if node in facts.calls and facts.calls[node].dispatch.is_open:
+                    given = (member for each in node.args for member in members(facts.types.get(each, NEVER)))
+                    for each in given:  # such as an `attrgetter`, which may read any field
+                        found += self._all_fields(each.cls) if isinstance(each, Instance) and each.cls.module else ()
+        return dict.fromkeys(found)
