@@ -85,3 +85,17 @@ def half_sorted() -> None:
     except TypeError:
         assert len(xs) == 3  # proved
         assert xs[0] == 2  # open
+
+
+def stored_through_a_slice(at) -> None:
+    rows = [(1, 2)]
+    rows[at] = ((1,), (2,))
+    for _, _ in rows:  # open
+        pass
+
+
+def stored_at_a_number(at) -> None:
+    rows = [(1, 2)]
+    rows[at - 1] = (3, 4)
+    for _, _ in rows:  # proved
+        pass

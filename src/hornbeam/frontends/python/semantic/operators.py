@@ -281,7 +281,7 @@ class Operators:
         is_position = is_slice or (class_name(without_none(index)) in _NUMBERS[:2])
         if name == "builtins.str" or (name in ("builtins.bytes", "builtins.bytearray") and is_slice):
             return self.instance(name)
-        if is_unknown(index) and (self._may_be_sliced(reading, member) or self._may_take_slice(reading, node, member)):
+        if self._may_be_slice(reading, node, member, index):
             self._lose_items(member)
             is_optional = class_name(member) and allows_none(self.inference.iterated(member))
             return self.flows.join(_or_unknown(without_none(index)), NONE if is_optional else NEVER)
@@ -296,6 +296,12 @@ class Operators:
             if not self._overrides(member, "__getitem__") and (found := self._library_item(node, member, index)):
                 return found
         return self.method(reading, member, "__getitem__", [Argument(index)], node) or self._lost(UNKNOWN, [member])
+
+    def _may_be_slice(self, reading: Reading, node: ast.Subscript, member: Instance | TupleType, index: Type) -> bool:
+        """For an index of unknown type."""
+        if not is_unknown(index):
+            return False
+        return self._may_be_sliced(reading, member) or self._may_take_slice(reading, node, member)
 
     def _may_be_sliced(self, reading: Reading, member: Instance | TupleType) -> bool:
         """Whether the project itself may use a slice as an index of unknown type."""
@@ -395,12 +401,17 @@ class Operators:
             self.method(reading, member, "__setitem__", [Argument(index), value], node)
         elif self.classes.inherits(member.cls, "typing.Mapping"):
             self.flows.insert_argument(member, Argument(index, exact=reading.exact(node.slice, index)), value)
-        elif is_unknown(index) and self._may_be_sliced(reading, member):
-            self.flows.insert(member, self.flows.join(UNKNOWN, value.type))
         elif class_name(index) == "builtins.slice":
             self.flows.insert(member, self.inference.iterated(value.type))
         elif member.cls.name not in ("builtins.bytearray", "builtins.memoryview", ARRAY):
             self.flows.insert_argument(member, value)
+            if "builtins.slice" in map(class_name, members(index)) or self._may_be_slice(reading, node, member, index):
+                for source in filter(self._is_iterable, members(value.type)):
+                    self.flows.insert(member, self.inference.iterated(source))
+
+    def _is_iterable(self, member: Type) -> bool:
+        instance = self.flows.as_instance(member)
+        return instance is not None and bool(self.members.plan(instance.cls, "__iter__").definitions)
 
     def delete_item(self, reading: Reading, node: ast.Subscript, container: Type, index: Type) -> None:
         reading.changes_contents = True
