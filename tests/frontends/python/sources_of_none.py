@@ -7,7 +7,7 @@ import operator
 import re
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypedDict, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -212,3 +212,75 @@ def parse_under(manager, text: str) -> int:
 
 def through_a_manager(text: str) -> int:
     return parse_under(Lenient(), text) + 1  # refuted
+
+
+def _setting(name: str) -> str | None:
+    return name if name.isupper() else None
+
+
+SETTINGS = {"home": _setting("home"), "mode": "fast"}
+
+
+def computed_entry() -> str:
+    return SETTINGS["home"].upper()  # refuted
+
+
+def written_entry() -> str:
+    return SETTINGS["mode"].upper()  # proved
+
+
+def any_entry() -> list[str]:
+    return [SETTINGS[name].upper() for name in SETTINGS]  # refuted
+
+
+class Card(TypedDict):
+    title: str
+    note: str | None
+
+
+class Deck:
+    """The display has a `None` already, so its own type does not change when the title gets one."""
+
+    def __init__(self) -> None:
+        self._title = "a"
+
+    def _card(self):
+        return {"title": self._title, "note": None}
+
+    def heading(self) -> str:
+        card: Card = self._card()
+        return card["title"].upper()  # refuted
+
+    def reset(self) -> None:
+        self._title = None
+
+
+def _if_any(function):
+    return lambda count: function(count) if count else None
+
+
+def _delegating(function):
+    return _if_any(function)
+
+
+@_delegating
+def _doubled(count: int) -> int:
+    return 2 * count
+
+
+def through_two_decorators() -> int:
+    return _doubled(0) + 1  # refuted
+
+
+@functools.singledispatch
+def _size(value) -> int:
+    return 1
+
+
+@_size.register
+def _(value: str):
+    return None
+
+
+def dispatched() -> int:
+    return _size("a") + 1  # open

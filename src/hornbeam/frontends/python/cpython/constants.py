@@ -22,6 +22,7 @@ from hornbeam.frontends.python.cpython.layout import (
 from hornbeam.frontends.python.cpython.lowering import Lowering
 from hornbeam.frontends.python.cpython.values import NONE_VALUE, Value
 from hornbeam.frontends.python.semantic import types as ty
+from hornbeam.frontends.python.semantic.constants import Constants
 from hornbeam.frontends.python.semantic.interface import Constant
 from hornbeam.frontends.python.semantic.types import Type
 from hornbeam.ir import program as ir
@@ -60,9 +61,9 @@ def constant_value(lower: Lowering, constant: object, type_: Type = ty.UNKNOWN) 
     if type(constant) in (int, bool, str, bytes) and (term := scalar_term(constant)) is not None:
         term = t.const(constant) if isinstance(constant, bool) else term
         return Value(term, lower.builtin_type(type(constant).__name__), constant=Constant(constant))
-    type_ = ty.without_none(type_)
     if not is_table(constant):
-        return any_value(lower, "a constant", type_)
+        return any_value(lower, "a constant", type_ if Constants.is_placeholder(constant) else ty.without_none(type_))
+    type_ = ty.without_none(type_)
     if lower.layouts(type_).kind not in CONTAINERS:
         type_ = lower.builtin_type(type(constant).__name__, *[ty.UNKNOWN] * (1 + isinstance(constant, dict)))
     handle = lower.choose()
@@ -165,7 +166,8 @@ def one_of(lower: Lowering, options: Collection[object], type_: Type) -> Value:
     if lower.kind(value) in MAPPINGS and (keys := _common_keys(present)):
         members = lower.layout(value).members
         lower.assume(t.and_(*[as_boolean(item(value.term, members, key)) for key in keys]))
-    return replace(value, is_none=t.FALSE) if len(present) == len(options) else value
+    may_be_none = len(present) < len(options) or any(map(Constants.is_placeholder, present))
+    return value if may_be_none else replace(value, is_none=t.FALSE)
 
 
 def _common_keys(options: Sequence[object]) -> list[Term]:

@@ -151,7 +151,9 @@ class Annotations:
             generic = [base for base in (cls.node.bases if cls.node else ()) if isinstance(base, ast.Subscript)]
             listed = [base for base in generic if self.form_of(home, base) in ("typing.Generic", "typing.Protocol")]
             found = (variable for base in listed or generic for variable in self._variables_named(home, base.slice))
-            self._parameters[cls] = tuple(dict.fromkeys(found))
+            declared = vars(cls.node).get("type_params", ()) if cls.node else ()  # from Python 3.12 on
+            own = [TypeVariable(name=parameter.name) for parameter in declared]
+            self._parameters[cls] = tuple(own or dict.fromkeys(found))
         return self._parameters[cls]
 
     def _variables_named(self, home: Home, node: ast.AST) -> Iterator[TypeVariable]:

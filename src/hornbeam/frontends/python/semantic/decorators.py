@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from hornbeam.frontends.python.semantic.calls import Calls
 from hornbeam.frontends.python.semantic.facts import Facts
@@ -39,7 +39,10 @@ class Decorators:
         traits, suspects = self.classes.traits(function), self.flows.suspects
         own = FunctionType(function, is_bound=traits.receiver is not None)
         suspects.add(function, Suspect(own))
-        for decorator in (each for node in replacing for each in self._code_of(node)):
+        for node in replacing:
+            if dispatcher := self._dispatcher(node):
+                suspects.add(dispatcher, Suspect(own, takes_arguments=False))
+        for decorator in self._with_delegates([each for node in replacing for each in self._code_of(node)]):
             for wrapper in self._wrappers(decorator, function):
                 suspects.add(function, Suspect(FunctionType(wrapper), takes_arguments=False))
         if (
@@ -68,6 +71,23 @@ class Decorators:
             f"a decorator replaces `{node.name}`", "annotate the variable that holds its result", origin=cls
         )
         return self.flows.join(unknown, NONE) if NONE in replacements else unknown
+
+    def _dispatcher(self, decorator: ast.expr) -> Hashable:
+        """The `show` of `@show.register`, which from then on may run the function in its place."""
+        match decorator:
+            case ast.Attribute(named, "register") | ast.Call(ast.Attribute(named, "register")):
+                found = self.facts.types.get(named)
+                return found.origin if isinstance(found, Unknown) else None
+        return None
+
+    def _with_delegates(self, decorators: list[FunctionInfo]) -> list[FunctionInfo]:
+        """And the other decorators whose results they return, as in `return logged(cached(function))`."""
+        for function in decorators:
+            for node in (part for result in _results(function) for part in walk(result)):
+                if isinstance(node, ast.Call):
+                    named = self.classes.names.meaning(self.syntax.scopes[function.node], node.func)
+                    decorators += [named] if isinstance(named, FunctionInfo) and named not in decorators else []
+        return decorators
 
     def _appliers(self, decorator: ast.expr) -> list[FunctionInfo]:
         """The project's functions that are given the thing to decorate."""

@@ -48,6 +48,8 @@ class Flows:
         self.join, self.unite = self.joins.join, self.joins.unite
         self.suspects = Suspects(self.solver)
         self._displays: dict[Type, dict[str, Argument]] = {}
+        self._taken_for: dict[Type, dict[ClassInfo, None]] = {}
+        """The `TypedDict`s that each display has been taken for, which get whatever it comes to hold later."""
         self._surprising: dict[tuple[ClassInfo, ClassInfo], bool] = {}
         self._linking: set[tuple[Cell, Cell]] = set()
 
@@ -182,7 +184,10 @@ class Flows:
         for name, value in zip(names, values, strict=True):
             self.note_entry(name, value.type)
         if isinstance(made, Instance) and all(isinstance(name, str) for name in names):
-            self._displays[made.args[0]] = dict(zip(map(str, names), values, strict=True))
+            entries = dict(zip(map(str, names), values, strict=True))
+            self._displays[made.args[0]] = entries
+            for record in list(self._taken_for.get(made.args[0], ())):
+                self._fill_record(record, entries)
 
     def note_entry(self, key: object, value: Type) -> None:
         if isinstance(key, str) and allows_none(value) and self.solver.current:
@@ -197,12 +202,15 @@ class Flows:
 
     def _take_as_record(self, instance: Instance, record: ClassInfo) -> None:
         entries = self._displays.get(instance.args[0]) if instance.args else None
-        if entries is not None:
-            self.note_keys(record, entries)
-            for name, value in entries.items():
-                owner = self.classes.field_owner(record, name)
-                if owner:
-                    self.store(self.slots.field(owner, name), value)
+        if entries is not None and record not in self._taken_for.setdefault(instance.args[0], {}):
+            self._taken_for[instance.args[0]][record] = None
+            self._fill_record(record, entries)
+
+    def _fill_record(self, record: ClassInfo, entries: dict[str, Argument]) -> None:
+        self.note_keys(record, entries)
+        for name, value in entries.items():
+            if owner := self.classes.field_owner(record, name):
+                self.store(self.slots.field(owner, name), value)
 
     def insert_argument(self, container: Type, *values: Argument) -> None:
         """Puts an item, or a key and a value, into a container."""
