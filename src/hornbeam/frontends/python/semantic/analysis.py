@@ -167,7 +167,7 @@ class Analysis:
                 Widening(self.flows, function, facts, doubt.tested).follow(doubt.node)
 
     def _find_early_calls(self) -> None:
-        self.late_globals.find_early_calls(self.facts)
+        self.late_globals.find_early_calls(self.facts, self.classes)
 
     def _fill_from_outside(self) -> None:
         """What the project leaves empty or `None`, and lets others write, is there for them to fill."""

@@ -18,6 +18,7 @@ from hornbeam.frontends.python.semantic.lookups import Super
 from hornbeam.frontends.python.semantic.names import Package
 from hornbeam.frontends.python.semantic.namespaces import NamespaceUses
 from hornbeam.frontends.python.semantic.operators import class_name
+from hornbeam.frontends.python.semantic.patches import Patches, patcher_of
 from hornbeam.frontends.python.semantic.scopes import Comprehension, Scoped, defaults_of
 from hornbeam.frontends.python.semantic.state import State, joined, joined_all
 from hornbeam.frontends.python.semantic.symbols import Binding, FunctionInfo, FunctionNode
@@ -323,6 +324,8 @@ class Expressions(Variables, ABC):
             used.pop(node, None)
         is_namespace = name in ("builtins.vars", "builtins.globals")
         found = self.calls.call(self.reading, node, arguments, is_namespace and self.namespace_uses.is_only_read(node))
+        if patcher := patcher_of(node, callee):
+            Patches(self.members, self.reading).apply(patcher, arguments)
         self.settle()
         self.look_at(*(argument.type for argument in arguments))
         if is_namespace and self.namespace_uses.is_saved(node):

@@ -7,15 +7,20 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from hornbeam.frontends.python.semantic.cells import Flag, Solver
+from hornbeam.frontends.python.semantic.classes import Classes
 from hornbeam.frontends.python.semantic.facts import Facts
 from hornbeam.frontends.python.semantic.guards import Guards
 from hornbeam.frontends.python.semantic.names import BUILTIN_NAMES, Names, Package
 from hornbeam.frontends.python.semantic.scopes import end_of
 from hornbeam.frontends.python.semantic.state import State
 from hornbeam.frontends.python.semantic.symbols import Binding, FunctionInfo, ModuleInfo
-from hornbeam.frontends.python.semantic.types import FunctionType, members
+from hornbeam.frontends.python.semantic.types import ClassObject, FunctionType
 
 _SUPPLIED = ("_", "WindowsError")  # builtins that `gettext.install` and Windows add
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_KEEPING = (ast.Assign, ast.AnnAssign, ast.Return)
+
+Position = tuple[int, int]
 
 
 class Read(NamedTuple):
@@ -71,7 +76,8 @@ class LateGlobals:
 
     def leave_module(self, module: ModuleInfo, unmet: list[Read], state: State, facts: Facts) -> None:
         """`unmet` are those that no block around the function's definition has surely met by its end."""
-        called = {callee for callees in facts.uses.values() for callee in callees if callee.module is module}
+        plain = [each.value for each in module.tree.body if isinstance(each, ast.Expr | ast.Assign)]
+        called = {callee for call in plain for callee in facts.uses.get(call, ()) if callee.module is module}
         # What its guards show may have changed.
         for reader in module.functions:
             if reader in self._doubtful and reader in self._informed:
@@ -100,26 +106,62 @@ class LateGlobals:
             own is not None and not function.owner and own not in state.values
         )
 
-    def find_early_calls(self, facts: dict[FunctionInfo, Facts]) -> None:
+    def find_early_calls(self, facts: dict[FunctionInfo, Facts], classes: Classes) -> None:
         """A function that runs while its module is loaded sees only what is assigned above that call."""
         for module in self.names.modules.values():
-            seen: set[FunctionInfo] = set()
-            for position, pending in sorted(_calls_at_load(module, facts), key=lambda call: call[0]):
-                while pending:
-                    function = pending.pop()
-                    if function.module is module and function not in seen:
-                        seen.add(function)
-                        if not (function.is_generator or function.is_async):
-                            self._run_at(function, position)
-                            pending += [callee for callees in facts[function].uses.values() for callee in callees]
+            has_run: set[FunctionInfo] = set()
+            for position, callees in sorted(self._calls_at_load(module, facts, classes), key=lambda call: call[0]):
+                fresh = []
+                for function in callees:
+                    if function.module is module and function not in has_run:
+                        has_run.add(function)
+                        fresh.append(function)
+                        callees += (
+                            each for node in facts[function].uses for each in self._run_by(function, node, facts)
+                        )
+                for function in fresh:
+                    self._run_at(function, position, has_run)
 
-    def _run_at(self, function: FunctionInfo, position: tuple[int, int]) -> None:
+    def _calls_at_load(
+        self, module: ModuleInfo, facts: dict[FunctionInfo, Facts], classes: Classes
+    ) -> list[tuple[Position, list[FunctionInfo]]]:
+        """Where each starts, with what it may run. A decorator is called where it stands."""
+        top = module.functions[0]
+        calls = [(node, self._run_by(top, node, facts)) for node in facts[top].uses]
+        for node, type_ in facts[top].types.items():
+            if isinstance(type_, FunctionType | ClassObject):
+                parent = self.syntax.parent(module, node)
+                if (
+                    isinstance(type_, FunctionType)
+                    and isinstance(parent, _DEFINITIONS)
+                    and node in parent.decorator_list
+                ):
+                    calls.append((node, [type_.function]))
+                elif isinstance(type_, ClassObject) and isinstance(parent, ast.ClassDef) and node in parent.bases:
+                    calls.append((node, list(classes.functions(classes.definition(type_.cls, "__init_subclass__")))))
+        return [((node.lineno, node.col_offset), callees) for node, callees in calls if isinstance(node, ast.expr)]
+
+    def _run_by(self, caller: FunctionInfo, call: ast.AST, facts: dict[FunctionInfo, Facts]) -> list[FunctionInfo]:
+        """A generator or a coroutine does not start while it is only kept."""
+        callees = facts[caller].uses[call]
+        at_once = [each for each in callees if not (each.is_generator or each.is_async)]
+        is_kept = len(at_once) == len(callees) or isinstance(self.syntax.parent(caller.module, call), _KEEPING)
+        return at_once if is_kept else list(callees)
+
+    def _run_at(self, function: FunctionInfo, position: Position, has_run: set[FunctionInfo]) -> None:
+        if self.solver.has(Flag.OPEN_NAMESPACE, function.module):
+            return
         for read in self._reads.get(_outermost(function), ()):
-            if read.reader is function and not read.variable.is_written_elsewhere:
-                values = [self.syntax.assigned.get(write) for write in read.variable.writes]
-                ends = [end_of(v.node if v else w) for v, w in zip(values, read.variable.writes, strict=True)]
-                if all(position < end for end in ends):
-                    self._doubt(read)
+            writes = read.variable.writes
+            if read.reader is function and not any(self._may_precede(w, read, position, has_run) for w in writes):
+                self._doubt(read)
+
+    def _may_precede(self, write: ast.AST, read: Read, position: Position, has_run: set[FunctionInfo]) -> bool:
+        functions = read.reader.module.functions[1:] if read.variable.is_written_elsewhere else []
+        if writers := [each for each in functions if _encloses(each, write)]:
+            return not has_run.isdisjoint(writers)
+        value = self.syntax.assigned.get(write)
+        return end_of(value.node if value else write) <= position
 
     def _doubt(self, read: Read) -> None:
         if read.variable not in self._doubtful.setdefault(read.reader, set()):
@@ -128,17 +170,9 @@ class LateGlobals:
                 self.solver.pending[read.reader] = None
 
 
-def _calls_at_load(
-    module: ModuleInfo, facts: dict[FunctionInfo, Facts]
-) -> list[tuple[tuple[int, int], list[FunctionInfo]]]:
-    """Where each starts, with what it may run. A decorator is called where it stands."""
-    own = facts[module.functions[0]]
-    calls = [(node, list(callees)) for node, callees in own.uses.items()]
-    for function in module.functions:
-        for node in function.node.decorator_list if isinstance(function.node, ast.FunctionDef) else ():
-            applied = members(own.types[node]) if node in own.types else ()
-            calls.append((node, [each.function for each in applied if isinstance(each, FunctionType)]))
-    return [((node.lineno, node.col_offset), callees) for node, callees in calls if isinstance(node, ast.expr)]
+def _encloses(function: FunctionInfo, node: ast.AST) -> bool:
+    code = function.node
+    return not isinstance(code, ast.Module) and (code.lineno, code.col_offset) < end_of(node) <= end_of(code)
 
 
 def _outermost(function: FunctionInfo) -> FunctionInfo:

@@ -39,7 +39,7 @@ class Chain(NamedTuple):
 class State:
     """Copies share their tables until one of them changes."""
 
-    __slots__ = ("_is_shared", "chains", "is_dead", "values")
+    __slots__ = ("_is_shared", "chains", "has_left", "is_dead", "values")
 
     def __init__(self, values: dict[Binding, Value], chains: dict[Chain, Type], is_dead: bool = False) -> None:
         self.values = values
@@ -47,11 +47,15 @@ class State:
         self.chains = chains
         self.is_dead = is_dead
         """Code that cannot be reached is still given types, but they count for nothing where paths meet."""
+        self.has_left = False
+        """Whether it is dead because of a `return` or its like. Any other may yet come to life as types grow."""
         self._is_shared = True
 
-    def fork(self, is_dead: bool = False) -> State:
+    def fork(self, is_dead: bool = False, has_left: bool = False) -> State:
         self._is_shared = True
-        return State(self.values, self.chains, self.is_dead or is_dead)
+        copy = State(self.values, self.chains, self.is_dead or is_dead or has_left)
+        copy.has_left = self.has_left or has_left
+        return copy
 
     def set(self, binding: Binding, value: Value | None) -> None:
         if self._is_shared:
@@ -91,6 +95,8 @@ def joined(old: State, new: State, join: Join) -> State:
     """Gives `old` itself if that covers `new`."""
     if old.is_dead != new.is_dead:
         return new.fork() if old.is_dead else old
+    if old.has_left != new.has_left:
+        return new.fork() if old.has_left else old
     changes: dict[Binding, Value] = {}
     if old.values is not new.values:
         mine, theirs = old.values, new.values
@@ -104,8 +110,9 @@ def joined(old: State, new: State, join: Join) -> State:
         chains = {chain: join(type_, new.chains[chain]) for chain, type_ in chains.items() if chain in new.chains}
     if not changes and chains == old.chains:
         return old
-    old.fork()
-    return State(old.values | changes if changes else old.values, chains, old.is_dead)
+    both = old.fork()
+    both.values, both.chains = old.values | changes if changes else old.values, chains
+    return both
 
 
 def joined_all(states: Iterable[State], join: Join) -> State:

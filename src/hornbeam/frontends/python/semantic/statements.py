@@ -156,7 +156,7 @@ class FunctionReader(Definitions):
                     self._trust_assertion(part)
 
     def _stop(self) -> None:
-        self.state = self.state.fork(is_dead=True)
+        self.state = self.state.fork(has_left=True)
 
     def _assignment(self, targets: Sequence[ast.expr], node: ast.expr) -> None:
         if type(node) in DISPLAYS and len(targets) == 1 and (cell := self.cell_of(targets[0])):
