@@ -307,6 +307,7 @@ def test_prove_follows_the_calls_of_a_decorated_function(write):
         """
         import hornbeam
 
+        @hornbeam.native
         def count(n: int) -> int:
             total = 0
             for _ in range(n):
