@@ -163,7 +163,7 @@ class Shrunk:
         del self._deleted[at]
 
     def removed(self) -> int:
-        return self._removed[1]  # open
+        return self._removed[1]  # refuted
 
     def deleted(self) -> int:
-        return self._deleted[1]  # open
+        return self._deleted[1]  # refuted
