@@ -110,6 +110,11 @@ def every(index: Term, low: Operand, high: Operand, body: Term) -> Term:
     return t.make(ProgramOp.EVERY, (index, t.as_term(low), t.as_term(high), body), BOOL)
 
 
+def every_key(index: Term, body: Term) -> Term:
+    """Whether `body` holds for each integer: every one lies from itself up to the next. Only the prover can read it."""
+    return every(index, index, index + 1, body)
+
+
 def some(index: Term, low: Operand, high: Operand, body: Term) -> Term:
     return t.not_(every(index, low, high, t.not_(body)))
 

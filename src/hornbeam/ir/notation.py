@@ -108,7 +108,7 @@ class Notation:
                 return self(t.make(args[0].value[0], args[1:], term.sort, args[0].value[1])), ATOM
             return f"{self(args[0], ATOM)}[{self(args[1])}]", ATOM
         if op is ProgramOp.EVERY:
-            return self.quantifier(*args)
+            return self.quantifier(args[0], None, None, args[3]) if args[1] is args[0] else self.quantifier(*args)
         if op is Op.FORALL:
             return self._forall(term)
         name = term.value if op is ProgramOp.APPLY else op

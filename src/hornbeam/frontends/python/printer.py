@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hornbeam.frontends.python.cpython import handles
-from hornbeam.ir.expressions import GLOBALS, Field, absolute
+from hornbeam.ir.expressions import GLOBALS, Field, ProgramOp, absolute
 from hornbeam.ir.notation import ATOM, COMPARISON, OR, SourceNotation
 from hornbeam.logic import terms as t
 from hornbeam.logic.terms import Op, Term
@@ -36,6 +36,12 @@ class SourcePrinter(SourceNotation):
 
     def quantifier(self, index: Term, low: Term | None, high: Term | None, body: Term) -> tuple[str, int]:
         if low is None or high is None:
+            for case in body.args if body.op is Op.OR else ():
+                if (table := _lacking(case, index)) is not None:
+                    rest = t.or_(*[other for other in body.args if other is not case])
+                    other = _lacking(~rest, index)
+                    holds = self(rest, OR) if other is None else f"{self(index)} in {self(other, ATOM)}"
+                    return f"all({holds} for {self(index)} in {self(table, ATOM)})", ATOM
             return f"all({self(body, OR)} for {self(index)} in integers)", ATOM
         limits = self(high) if low is t.ZERO else f"{self(low)}, {self(high)}"
         return f"all({self(body, OR)} for {self(index)} in range({limits}))", ATOM
@@ -51,3 +57,11 @@ class SourcePrinter(SourceNotation):
         if right.op is Op.CONST and handles.text_of(right.value) is not None:
             return f"{self(left, ATOM)} {sign} {self(right)}", COMPARISON
         return super()._comparison(sign, left, right)
+
+
+def _lacking(test: Term, key: Term) -> Term | None:
+    """The table, if the test is `key not in table`."""
+    for read, other in (test.args, test.args[::-1]) if test.op is Op.EQ else ():
+        if other is t.ZERO and read.op is ProgramOp.ITEM and read.value.name == " members" and read.args[1] is key:
+            return read.args[0]
+    return None

@@ -14,6 +14,7 @@ from hornbeam.ir.surroundings import SUBJECT
 from hornbeam.logic import terms as t
 from hornbeam.logic.terms import INT, Op, Term
 from hornbeam.verify.infer.guarantees import AtEntry, AtReturn, Guarantee, OfObjects
+from hornbeam.verify.infer.key_facts import Lookup, of_every_key
 
 _MAX_QUANTITIES = 5  # of one function's inputs or one object's fields, since the comparisons grow with the square
 _MAX_CALLEES = 6
@@ -54,7 +55,10 @@ class Guesser:
         ]
         callees = list(dict.fromkeys(path.callee for path in (*goals, *paths) if path.callee))[:_MAX_CALLEES]
         goals += _long_enough(paths, cut_down) if constants is None else ()
-        found = [*self._of_objects(paths, goals), *self._at_entry(paths, goals)]
+        lengths = [path.expression for path in paths if _is_length(path.expression) and not path.callee]
+        facts = {part for fact in cut_down.facts for part in t.conjuncts(fact.formula)}
+        of_keys = list(of_every_key(self._lookups(cut_down), facts, lengths))
+        found = [*self._of_objects(paths, goals, of_keys), *self._at_entry(paths, goals)]
         for callee in callees:
             found += self._at_return(callee, paths, goals)
         return list(dict.fromkeys(found))
@@ -72,6 +76,20 @@ class Guesser:
             pending += [source for source in sources if source not in found]
             found.update(dict.fromkeys(sources))
         return [term for term in found if term.op is Op.VAR and term.sort == INT and term not in definitions]
+
+    def _lookups(self, cut_down: Slice) -> dict[Term, Lookup]:
+        """None at all where a key may be an object that comes to hash differently, which one table may still find."""
+        symbols, found = self._execution.symbols, {}
+        for symbol in cut_down.symbols:
+            read = symbols.definitions.get(symbol, symbol)
+            source = symbols.labels.get(read.args[0]) if read.op is Op.SELECT else None
+            if source is None or source.op is not ProgramOp.ITEMS or not source.value.is_keyed:
+                continue
+            if source.value.is_opaque:
+                return {}
+            if (table := self._path(source.args[0])) and not table.callee:
+                found[symbol] = Lookup(table.expression, source.value, read.args[1])
+        return found
 
     def _path(self, term: Term) -> Path | None:
         if term not in self._paths:
@@ -105,7 +123,7 @@ class Guesser:
             formulas = [*_comparisons(quantities), *(goal.expression for goal in goals if goal.is_initial)]
             yield from (AtEntry(self._key, formula) for formula in formulas)
 
-    def _of_objects(self, paths: list[Path], goals: list[Path]) -> Iterator[Guarantee]:
+    def _of_objects(self, paths: list[Path], goals: list[Path], of_keys: list[Term]) -> Iterator[Guarantee]:
         for subject, rule in self._surroundings.subjects(self._key).items():
             # A test of one list's length may be all that guards a read of another.
             read = [path for path in map(self._path, self._execution.memory.inputs) if path] if rule.marks else []
@@ -115,6 +133,7 @@ class Guesser:
             )
             quantities += filter(_is_length, others) if quantities else ()
             general = _of_every_item([*quantities, *whole]) if rule.marks else ()
+            whole += filter(rule.covers, t.substitute_all(of_keys, {subject: SUBJECT}))
             yield from (OfObjects(rule, formula) for formula in (*_comparisons(quantities), *whole, *general))
 
     def _at_return(self, key: str, paths: list[Path], goals: list[Path]) -> Iterator[Guarantee]:
