@@ -75,7 +75,8 @@ class Frontends:
     """Opens the files of one run."""
 
     def __init__(self, paths: Sequence[Path], switches: Mapping[str, bool], project: PythonProject) -> None:
-        self.sources = [Source(path, _functions_in(path), mode_of(path, switches)) for path in paths]
+        groups = _group_numbers(paths, project.workspace)
+        self.sources = [Source(path, _functions_in(path), mode_of(path, switches), groups[path]) for path in paths]
         self.switches = switches
         self.project = project
         self._group: Group | None = None
@@ -98,6 +99,14 @@ class Frontends:
         if self._group is None or self._group.workspace is not workspace:
             self._group = Group(workspace, closed=self.project.is_closed)
         return PythonProgram(path, self._group)
+
+
+def _group_numbers(paths: Sequence[Path], workspace: Workspace) -> dict[Path, int]:
+    """The largest group is first, so that it is typed once, before the processes that share its work are forked."""
+    groups = {path: workspace.around(path) for path in paths if is_python(path) and len(paths) > 1}
+    by_size = sorted(dict.fromkeys(groups.values()), key=lambda group: -len(group.files))
+    numbers = {group: number for number, group in enumerate(by_size)}
+    return {path: numbers[groups[path]] if path in groups else len(numbers) for path in paths}
 
 
 def _functions_in(path: Path) -> int:

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import hornbeam
+from hornbeam.frontends.python.semantic.analysis import Analysis
 from hornbeam.verify.file import FileVerifier
 
 FILES = {
@@ -156,3 +157,12 @@ def test_moving_code_verifies_nothing_again(write, verified):
     _, after = edited(write, verified, "lines above")
     assert verified == []
     assert next(claim.reason for claim in after if claim.function == "process").count("at line 36") == 1
+
+
+def test_files_that_imports_connect_are_typed_once_however_they_are_named(write, monkeypatch):
+    read, run = [], Analysis.run
+    monkeypatch.setattr(Analysis, "run", lambda self: (read.append(len(self.names.modules)), run(self)))
+    for name, text in {"a.py": "import c, e\n", "b.py": "", "c.py": "", "d.py": "", "e.py": ""}.items():
+        write(name, f"{text}assert True\n")
+    assert [claim.file for claim in hornbeam.prove(".", jobs=1).claims] == ["a.py", "b.py", "c.py", "d.py", "e.py"]
+    assert read == [3, 1, 1]

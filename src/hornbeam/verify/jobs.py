@@ -27,6 +27,8 @@ class Source(NamedTuple):
     functions: int
     """About how many it has."""
     mode: str = DEFAULT_MODE
+    group: int = 0
+    """Files of one group are read together, so they are proved one after another. The lowest number goes first."""
 
 
 class Job(NamedTuple):

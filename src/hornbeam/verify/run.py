@@ -83,7 +83,8 @@ class _Run:
     ) -> None:
         size = max(sum(source.functions for source in sources) // _JOBS_AT_LEAST, 1)
         shares = {source: max(source.functions // size, 1) for source in sources}
-        self.jobs = [Job(source, part, parts) for source, parts in shares.items() for part in range(parts)]
+        by_group = sorted(sources, key=lambda source: source.group)
+        self.jobs = [Job(source, part, shares[source]) for source in by_group for part in range(shares[source])]
         self.found: dict[Source, ByFunction] = {source: {} for source in sources}
         self.report = Report()
         self._worker = worker
