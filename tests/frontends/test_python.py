@@ -71,6 +71,18 @@ def test_a_type_statement_is_an_alias(prove):
     assert claims["pair[1]"].verdict == "proved"
 
 
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="the syntax is new in Python 3.12")
+def test_a_class_with_type_parameters_keeps_none(prove):
+    claims = prove("""
+        class Box[T]:
+            item: T
+
+        def following(box: Box[int | None]) -> int:
+            return box.item + 1
+    """)
+    assert claims["box.item"].verdict != "proved"
+
+
 def test_the_code_is_never_run(prove):
     prove("open('ran', 'w')\n\ndef f(n: int) -> None:\n    open('ran', 'w')\n    assert n > 0\n")
     assert not Path("ran").exists()

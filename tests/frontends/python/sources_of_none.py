@@ -1,5 +1,7 @@
 """A `None` that the project itself brings in against an annotation, by a way that types do not follow."""
 
+import bisect
+import contextlib
 import copy
 import functools
 import heapq
@@ -284,3 +286,36 @@ def _(value: str):
 
 def dispatched() -> int:
     return _size("a") + 1  # open
+
+
+@contextlib.contextmanager
+def _quietly():
+    try:
+        yield
+    except ValueError:
+        return
+
+
+@_quietly()
+def _parsed(text: str) -> int:
+    return int(text)
+
+
+def under_a_manager(text: str) -> int:
+    return _parsed(text) + 1  # refuted
+
+
+def sought(limits: list[int], value: int | None) -> int:
+    return bisect.bisect(limits, value)  # open
+
+
+def sorted_rows(rows: list[list[int | None]]) -> object:
+    return sorted(rows)  # refuted
+
+
+def _added(total, item):
+    return total + item  # refuted
+
+
+def folded(items: list[int]) -> object:
+    return functools.reduce(_added, items, None)

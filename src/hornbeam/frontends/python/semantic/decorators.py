@@ -6,8 +6,10 @@ import ast
 from collections.abc import Hashable, Sequence
 
 from hornbeam.frontends.python.semantic.calls import Calls
+from hornbeam.frontends.python.semantic.cells import Flag
 from hornbeam.frontends.python.semantic.facts import Facts
 from hornbeam.frontends.python.semantic.generics import TypeVariable
+from hornbeam.frontends.python.semantic.managers import may_catch_at_yield
 from hornbeam.frontends.python.semantic.suspects import Suspect
 from hornbeam.frontends.python.semantic.symbols import Binding, ClassInfo, FunctionInfo
 from hornbeam.frontends.python.semantic.traits import ACCESSORS, simple_name
@@ -40,6 +42,8 @@ class Decorators:
         own = FunctionType(function, is_bound=traits.receiver is not None)
         suspects.add(function, Suspect(own))
         for node in replacing:
+            if any(map(self._swallows, self.facts.hidden_uses.get(node, ()))):
+                self.solver.mark(Flag.RETURNS_NONE, function)
             if dispatcher := self._dispatcher(node):
                 suspects.add(dispatcher, Suspect(own, takes_arguments=False))
         for decorator in self._with_delegates([each for node in replacing for each in self._code_of(node)]):
@@ -71,6 +75,10 @@ class Decorators:
             f"a decorator replaces `{node.name}`", "annotate the variable that holds its result", origin=cls
         )
         return self.flows.join(unknown, NONE) if NONE in replacements else unknown
+
+    def _swallows(self, function: FunctionInfo) -> bool:
+        """What a `contextmanager` makes is a decorator too."""
+        return self.classes.traits(function).is_context_manager and may_catch_at_yield(function)
 
     def _dispatcher(self, decorator: ast.expr) -> Hashable:
         """The `show` of `@show.register`, which from then on may run the function in its place."""

@@ -5,17 +5,20 @@ from __future__ import annotations
 import ast
 
 from hornbeam.frontends.python.semantic.analysis import Analysis
+from hornbeam.frontends.python.semantic.cells import Contents
 from hornbeam.frontends.python.semantic.effects import words
 from hornbeam.frontends.python.semantic.facts import Facts
 from hornbeam.frontends.python.semantic.operators import class_name
 from hornbeam.frontends.python.semantic.types import (
     NEVER,
     NONE,
+    UNKNOWN,
     Instance,
     TupleType,
     Type,
     allows_none,
     members,
+    union,
     without_none,
 )
 
@@ -32,7 +35,7 @@ class Items:
         self.facts, self._mapping = facts, analysis.names.library.named("typing.Mapping")
 
     def may_order_none(self, node: ast.Call, is_bare_none_claimed: bool) -> bool:
-        """Whether it may compare `None` with something, by itself or inside tuples."""
+        """Whether it may compare `None` with something, by itself or inside tuples and lists."""
         compared = self.facts.ordered.get(node, NEVER)
         key = next((keyword.value for keyword in node.keywords if keyword.arg == "key"), None)
         if table := _table_of_own_keys(node, key):
@@ -43,6 +46,8 @@ class Items:
         sources = members(self.facts.types.get(node.args[0], NEVER)) if node.args and not key else ()
         has_distinct_heads = bool(sources) and all(class_name(each) in _WITH_DISTINCT_HEADS for each in sources)
         guarded = _guarded_positions(key.body) if isinstance(key, ast.Lambda) else set()
+        if guarded and isinstance(key, ast.Lambda) and isinstance(key.body, ast.List):
+            return False  # the positions of a list have no types of their own
         return any(
             _holds_none(part)
             for member in members(compared)
@@ -79,6 +84,10 @@ def _table_of_own_keys(node: ast.Call, key: ast.expr | None) -> ast.expr | None:
 
 
 def _parts(member: Type) -> tuple[Type, ...]:
+    """Of the items of a list only the `None` is kept, since a list may hold itself."""
+    if isinstance(member, Instance) and member.cls.name == "builtins.list":
+        held = member.args[0].cell.root.type if isinstance(member.args[0], Contents) else member.args[0]
+        return (union([NONE, UNKNOWN]),) if allows_none(held) and held != NONE else ()
     if isinstance(member, TupleType):
         return member.items
     return member.args if isinstance(member, Instance) and member.cls.name == "builtins.tuple" else ()
@@ -94,7 +103,7 @@ def _guarded_positions(rank: ast.expr) -> set[int]:
     """As the second of `(x is None, x)`, which is compared only between two that are both `None` or neither."""
     tested: set[str] = set()
     found = set()
-    for position, part in enumerate(rank.elts if isinstance(rank, ast.Tuple) else ()):
+    for position, part in enumerate(rank.elts if isinstance(rank, ast.Tuple | ast.List) else ()):
         match part:
             case ast.Compare(subject, [ast.Is() | ast.IsNot()], [ast.Constant(None)]):
                 tested.add(ast.dump(subject))

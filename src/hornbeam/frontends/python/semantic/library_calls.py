@@ -55,6 +55,8 @@ class LibraryCalls:
             words("builtins.sorted"): self._sorted,
             words("heapq.nlargest heapq.nsmallest"): self._selection,
             words("builtins.map builtins.filter"): self._lazy_callback,
+            words("bisect bisect_left bisect_right", "bisect"): self._note_search,
+            words("functools.reduce"): self._note_first_step,
             words("builtins.zip"): self._zip,
             words("builtins.enumerate builtins.reversed builtins.iter"): self._iterator,
             words("builtins.next"): self._next,
@@ -223,6 +225,18 @@ class LibraryCalls:
         self.flows.insert_argument(call.positional[0].type, call.positional[1])
         self._apply_key(call, self.iterated(call.positional[0].type))
         return self.iterated(call.positional[0].type) if call.name.endswith(("pop", "replace")) else NONE
+
+    def _note_search(self, call: Call) -> None:
+        if len(call.positional) > 1:
+            items = NEVER if call.keyword("key") else self.iterated(call.positional[0].type)
+            call.reading.facts.ordered[call.node] = self.flows.join(call.positional[1].type, items)
+
+    def _note_first_step(self, call: Call) -> None:
+        """The stub hands the function to unknown code, which would hide a `None` that it is given."""
+        if len(call.positional) > 1:
+            function, source, *initial = call.positional
+            item = self.iterated(source.type)
+            call.call_back(function._replace(node=None), [initial[0].type if initial else item, item])
 
     def _apply_key(self, call: Call, item: Type) -> None:
         """Also notes what the call compares."""

@@ -9,7 +9,7 @@ from collections.abc import Hashable, Sequence
 from hornbeam.frontends.python.semantic import patterns
 from hornbeam.frontends.python.semantic.annotations import ARRAY
 from hornbeam.frontends.python.semantic.arguments import Argument
-from hornbeam.frontends.python.semantic.cells import Flag
+from hornbeam.frontends.python.semantic.cells import Contents, Flag
 from hornbeam.frontends.python.semantic.facts import Reading
 from hornbeam.frontends.python.semantic.generics import parts_of
 from hornbeam.frontends.python.semantic.interface import Constant
@@ -406,8 +406,15 @@ class Operators:
         elif member.cls.name not in ("builtins.bytearray", "builtins.memoryview", ARRAY):
             self.flows.insert_argument(member, value)
             if "builtins.slice" in map(class_name, members(index)) or self._may_be_slice(reading, node, member, index):
-                for source in filter(self._is_iterable, members(value.type)):
-                    self.flows.insert(member, self.inference.iterated(source))
+                for source in members(value.type):
+                    if self._is_iterable(source) and not self._is_declared_item(member, source):
+                        self.flows.insert(member, self.inference.iterated(source))
+
+    def _is_declared_item(self, sequence: Instance, value: Type) -> bool:
+        """Then the annotation says that it is stored whole, and not item by item."""
+        contents = sequence.args[0] if sequence.args else None
+        declared = contents.cell.root.declared if isinstance(contents, Contents) else None
+        return declared is not None and not is_unknown(declared) and self.flows.admits(declared, value)
 
     def _is_iterable(self, member: Type) -> bool:
         instance = self.flows.as_instance(member)
