@@ -112,6 +112,8 @@ def contains(lower: Lowering, table: Collection[object], value: Value) -> Term |
     found = lower.hold(t.or_(*[_within(term, low, high) for low, high in runs]))
     if lengths := [len(each) for each in present if isinstance(each, str | bytes)]:
         lower.assume(t.implies(found, _within(load(term, FROZEN_LENGTH), min(lengths), max(lengths))))
+    if 0 in lengths:  # there is only one empty text
+        lower.assume(t.implies(~is_none & t.eq(load(term, FROZEN_LENGTH), 0), found))
     return t.ite(is_none, len(present) < len(table), found)
 
 

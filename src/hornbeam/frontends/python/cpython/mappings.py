@@ -73,14 +73,22 @@ def _is_made_once(cls: ClassInfo) -> bool:
 def _opaque_key(lower: Lowering, key: Value) -> Term:
     """A tuple that is written twice with the same parts is the same key."""
     field = Field(" key", mutable=False, is_constant=True, is_opaque=True)
-    parts = key.parts or ()
-    is_plain = all(part.is_none is t.FALSE and lower.kind(part) in (Kind.INT, Kind.STR) for part in parts)
+    parts = key.parts or _literal_parts(lower, key)
+    is_plain = all(part.is_none is t.FALSE and lower.kind(part) in (*INTEGERS, *_EQUAL_TO_NO_OTHER) for part in parts)
     if not (is_plain and 0 < len(parts) <= _MAX_KEY_PARTS):
         return load(as_integer(key.term), field)
     term = t.const(len(parts))
     for part in parts:
-        term = item(term, field._replace(name=f" key with {lower.kind(part).name}", is_keyed=True), part.term)
+        kind = Kind.INT if lower.kind(part) in INTEGERS else lower.kind(part)
+        term = item(term, field._replace(name=f" key with {kind.name}", is_keyed=True), as_integer(part.term))
     return term
+
+
+def _literal_parts(lower: Lowering, key: Value) -> tuple[Value, ...]:
+    parts = key.constant.value if key.constant else None
+    if type(parts) is not tuple or not all(type(part) in (int, bool, str, bytes) for part in parts):
+        return ()
+    return tuple(constants.constant_value(lower, part) for part in parts)
 
 
 def contains(lower: Lowering, container: Value, key: Value) -> Term:
