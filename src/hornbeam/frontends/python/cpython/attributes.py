@@ -16,7 +16,14 @@ from hornbeam.frontends.python.cpython import (
     variables,
 )
 from hornbeam.frontends.python.cpython.conversions import any_value, convert, enum_member, typed, unknown
-from hornbeam.frontends.python.cpython.layout import CONTAINERS, EXCEPTION_ARGUMENTS, FROZEN_SEQUENCES, Kind, none_flags
+from hornbeam.frontends.python.cpython.layout import (
+    CONTAINERS,
+    EXCEPTION_ARGUMENTS,
+    FROZEN_SEQUENCES,
+    Kind,
+    library_field,
+    none_flags,
+)
 from hornbeam.frontends.python.cpython.lowering import Lowering
 from hornbeam.frontends.python.cpython.mappings import KEY_ERA
 from hornbeam.frontends.python.cpython.values import Arguments, Value
@@ -148,7 +155,7 @@ def _of_library(lower: Lowering, owner: Value, name: str, type_: Type) -> Value 
         return variables.read_field(lower, owner.term, Field(f".{name}"), type_)
     if not all(map(models.is_immutable_class, classes)) or not lower.layouts(type_).is_inert:
         return None
-    value = variables.read_field(lower, owner.term, Field(f".{name}#library", mutable=False, is_constant=True), type_)
+    value = variables.read_field(lower, owner.term, library_field(name), type_)
     if len(classes) == 1 and (limits := models.ATTRIBUTE_LIMITS.get(f"{classes[0]}.{name}")):
         lower.assume((value.term >= limits[0]) & (value.term <= limits[1]))
     return value

@@ -111,6 +111,11 @@ def part_field(position: int) -> Field:
     return Field(f"[{position}]", mutable=False, is_constant=True)
 
 
+def library_field(attribute: str) -> Field:
+    """Of an immutable object of the library."""
+    return Field(f".{attribute}#library", mutable=False, is_constant=True)
+
+
 def none_flags(field: Field) -> Field:
     """Beside a field that may hold `None`, the one that says whether it does."""
     return field._replace(name=field.name + " is None")

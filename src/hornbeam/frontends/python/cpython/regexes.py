@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 import re._parser
 import warnings
@@ -11,12 +12,13 @@ from typing import Any, Literal, TypeAlias
 
 from hornbeam.frontends.python.cpython import constants, sequences
 from hornbeam.frontends.python.cpython.conversions import any_value, is_literal, typed
-from hornbeam.frontends.python.cpython.layout import INTEGERS, SEQUENCES, Kind
+from hornbeam.frontends.python.cpython.layout import INTEGERS, SEQUENCES, Kind, library_field, none_flags
 from hornbeam.frontends.python.cpython.lowering import Lowering
 from hornbeam.frontends.python.cpython.regex_languages import texts_of_groups
 from hornbeam.frontends.python.cpython.values import Value
 from hornbeam.frontends.python.lower.errors import Error
 from hornbeam.frontends.python.semantic import types as ty
+from hornbeam.frontends.python.semantic.trees import walk
 from hornbeam.frontends.python.semantic.types import Type
 from hornbeam.frontends.python.source_text import Located
 from hornbeam.ir import program as ir
@@ -97,17 +99,32 @@ def check_group(lower: Lowering, node: Located, match: Value, name: Value) -> in
         numbers = {pattern.groupindex.get(constant) for pattern in patterns}
         lower.check(node, ir.ClaimKind.INDEX, t.const(None not in numbers), Error.IndexError)
         return numbers.pop() if len(numbers) == 1 else None
+    is_last = _is_last_group(lower, match, name)
     if patterns and lower.kind(name) in INTEGERS:
         number = as_integer(name.term)
         exists = (number >= 0) & (number <= min(pattern.groups for pattern in patterns))
+        exists = exists if is_last is None else exists | is_last
         lower.check(node, ir.ClaimKind.INDEX, exists, Error.IndexError, is_enforced=len(patterns) == 1)
         return constant if isinstance(constant, int) and exists is t.TRUE else None
-    if patterns:
+    if is_last is not None:
+        lower.check(node, ir.ClaimKind.INDEX, is_last, Error.IndexError, is_enforced=False)
+    elif patterns:
         lower.give_up(node, "which group it names is not known")
     else:
         lower.give_up(node, "the pattern of the match is not known", "match against a constant pattern")
     lower.may_raise()
     return None
+
+
+def _is_last_group(lower: Lowering, match: Value, name: Value) -> Term | None:
+    """That it is the match's own `lastgroup` or `lastindex`. None unless the function reads that attribute."""
+    attribute = {Kind.STR: "lastgroup", Kind.INT: "lastindex"}.get(lower.kind(name))
+    reads = (node for node in walk(lower.function.node) if isinstance(node, ast.Attribute) and node.attr == attribute)
+    if attribute is None or name.constant or not any(reads):
+        return None
+    field = library_field(attribute)
+    is_there = t.eq(load(match.term, none_flags(field)), 0) & ~lower.none_flag(name)
+    return is_there & t.eq(name.term, load(match.term, field))
 
 
 def group(lower: Lowering, node: Located, match: Value, name: Value, type_: Type) -> Value | None:
