@@ -99,3 +99,9 @@ def stored_at_a_number(at) -> None:
     rows[at - 1] = (3, 4)
     for _, _ in rows:  # proved
         pass
+
+
+def stored_as_declared(rows: list[tuple[int, int]], at) -> None:
+    rows[at] = (3, 4)
+    for _, _ in rows:  # proved
+        pass
