@@ -1,3 +1,4 @@
+from collections import defaultdict
 from collections.abc import Callable
 
 
@@ -79,3 +80,27 @@ class ByPoint:
 
     def count(self, point: Point) -> int:
         return self._counts[point] if point in self._seen else 0  # open
+
+
+class Unbound:
+    def __init__(self) -> None:
+        self._names: dict[str, int] = {}
+        self._ages: dict[str, int] = {}
+
+    def merge(self, more: dict[str, int]) -> None:
+        dict.update(self._names, more)
+
+    def age(self, name: str) -> int:
+        return self._ages[name] if name in self._names else 0  # refuted
+
+
+class Formatted:
+    def __init__(self) -> None:
+        self._counts: defaultdict[str, int] = defaultdict(int)
+        self._ages: dict[str, int] = {}
+
+    def show(self) -> str:
+        return "%(total)s" % self._counts
+
+    def age(self, name: str) -> int:
+        return self._ages[name] if name in self._counts else 0  # open

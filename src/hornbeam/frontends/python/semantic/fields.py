@@ -15,7 +15,7 @@ from hornbeam.frontends.python.semantic.interface import AttributeFacts, Attribu
 from hornbeam.frontends.python.semantic.lookups import Found
 from hornbeam.frontends.python.semantic.operators import class_name
 from hornbeam.frontends.python.semantic.outside import is_setting
-from hornbeam.frontends.python.semantic.scopes import Mention
+from hornbeam.frontends.python.semantic.scopes import Mention, Syntax
 from hornbeam.frontends.python.semantic.symbols import Binding, ClassInfo, FunctionInfo, ScopeKind
 from hornbeam.frontends.python.semantic.types import (
     NEVER,
@@ -31,6 +31,8 @@ from hornbeam.frontends.python.semantic.usage import Usage, Use
 _WEAKEST_FIRST = (Mutability.PUBLIC, Mutability.INTERNAL, Mutability.PROTECTED, Mutability.FIXED)
 _OWNABLE = words("list dict set bytearray", "builtins") | words("deque defaultdict OrderedDict Counter", "collections")
 _MAKERS = _OWNABLE | words("sorted list.copy dict.copy set.copy str.split str.splitlines", "builtins")
+_WITHOUT_LOOKUPS = words("len bool list tuple set dict sorted any all sum min max print repr str")
+_TESTING_OR_WALKING = (ast.Subscript, ast.Compare, ast.UnaryOp, ast.If, ast.While, ast.For, ast.comprehension)
 
 
 def is_fresh(facts: Facts, node: ast.expr) -> bool:
@@ -47,6 +49,18 @@ def is_fresh(facts: Facts, node: ast.expr) -> bool:
                 library=tuple(_MAKERS.intersection(call.dispatch.library))
             )
     return False
+
+
+def _may_be_filled_unseen(syntax: Syntax, user: ast.AST | None) -> bool:
+    """Whether this use of a `defaultdict` may add a key without a subscript of its own, as a format does."""
+    match user:
+        case ast.Attribute(attr="keys" | "values" | "items"):
+            return bool(syntax.attributes.get("mapping"))  # which leads from a view back to its dictionary
+        case ast.Attribute(attr=method):
+            return method in ("__getitem__", "__missing__")
+        case ast.Call(ast.Name(name)):
+            return name not in _WITHOUT_LOOKUPS
+    return not isinstance(user, _TESTING_OR_WALKING)
 
 
 def makes_default_dict(analysis: Analysis, function: FunctionInfo, target: ast.AST) -> bool:
@@ -241,6 +255,8 @@ class Fields:
                     return None
             elif not isinstance(node.ctx, ast.Del):
                 use = self._usage.of_mention(function, node, 0)
+                if "collections.defaultdict" in names and _may_be_filled_unseen(self.syntax, parent):
+                    return None
                 is_filled = "collections.defaultdict" in names and isinstance(parent, ast.Subscript)
                 if use is Use.LEAKS or ((use or is_filled) and not self._is_on_self(mention)):
                     return None

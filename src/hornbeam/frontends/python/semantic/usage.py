@@ -15,7 +15,7 @@ from hornbeam.frontends.python.semantic.constants import is_immutable
 from hornbeam.frontends.python.semantic.interface import CallStyle
 from hornbeam.frontends.python.semantic.operators import class_name
 from hornbeam.frontends.python.semantic.symbols import Binding, FunctionInfo, ScopeKind
-from hornbeam.frontends.python.semantic.types import UNKNOWN, FunctionType, members
+from hornbeam.frontends.python.semantic.types import UNKNOWN, FunctionType, Instance, LibraryFunction, Type, members
 
 _ONLY_LOOKING = effects.words("len bool isinstance print repr str any all str.format str.join bytes.join", "builtins")
 _GIVING_ITEMS = {"get": -1, "__getitem__": -1, "values": 0, "copy": 0, "items": 1, "most_common": 1}
@@ -36,6 +36,13 @@ def levels_of(value: object) -> int:
         return -1
     items = value.values() if isinstance(value, Mapping) else value if isinstance(value, Iterable) else ()
     return 1 + max(map(levels_of, items), default=-1)
+
+
+def _is_unbound_change(callee: Type) -> bool:
+    """Whether it changes its first argument, as in `dict.update(table, more)`."""
+    if not isinstance(callee, LibraryFunction) or isinstance(callee.receiver, Instance):
+        return False
+    return callee.name.rpartition(".")[2] in effects.CHANGING_METHODS
 
 
 class Usage:
@@ -160,6 +167,10 @@ class Usage:
     def _argument(self, function: FunctionInfo, call: ast.Call, node: ast.AST, levels: int) -> Use:
         facts = self.analysis.facts[function].calls.get(call)
         if facts is None or facts.dispatch.is_open or facts.style is CallStyle.CONSTRUCTOR:
+            return Use.LEAKS
+        if call.args[:1] == [node] and any(
+            map(_is_unbound_change, members(self.analysis.facts[function].types[call.func]))
+        ):
             return Use.LEAKS
         uses = [self._library(function, call, name, node, levels) for name in facts.dispatch.library]
         uses += [self._parameter(function, call, callee, node, levels) for callee in facts.dispatch.functions]
