@@ -62,3 +62,9 @@ def a_counter_adds() -> int:
     counts["a"] = 1
     counts.update(a=1)
     return 1 // (counts["a"] - 2)  # refuted
+
+
+def clear_rows(anything: list, rows: list[list[int]]) -> None:
+    if rows and rows[0]:
+        anything.clear()
+        print(rows[0][0])  # open

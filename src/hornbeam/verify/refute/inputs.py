@@ -63,7 +63,7 @@ class Generator:
         self._length = random.randint(0, min(self._size, 8)) if random.random() < 0.5 else None
         self._lowest = random.choice((0, 1, -self._size))
         self._plain = False
-        self._made: dict[Any, Object] = {}
+        self._made: dict[Shape, Object] = {}
         return [self._value(shape) for shape in shapes]
 
     def _value(self, shape: Shape) -> Any:
@@ -86,8 +86,8 @@ class Generator:
             for key in range(min(self._size + 2, 5)):
                 cells = cells.write(within(shape.parts[0][1], key), self._value(shape.parts[1][1]))
             return cells
-        if shape.label in self._made and random.random() < 0.1:
-            return self._made[shape.label]
+        if shape in self._made and random.random() < 0.1:
+            return self._made[shape]
         if shape.kind == ShapeKind.RECORD:
             made = Object({field.name: self._value(part) for field, part in shape.parts})
         else:
@@ -98,7 +98,7 @@ class Generator:
             made = sequence(
                 shape, sorted(items) if shape.parts[1][1].kind == ShapeKind.INT and random.random() < 0.3 else items
             )
-        self._made[shape.label] = made
+        self._made[shape] = made
         return made
 
 

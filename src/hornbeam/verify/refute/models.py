@@ -55,7 +55,7 @@ class _Reading:
         self.cells = {
             (p.field.name, p.reference): symbol for symbol, p in self.execution.memory.inputs.items() if symbol in model
         }
-        self.objects: dict[tuple[int, Any], ir.Object] = {}
+        self.objects: dict[tuple[int, ir.Shape], ir.Object] = {}
         self.room = inputs.MAX_LENGTH
 
     def parameters(self) -> list[Any]:
@@ -100,8 +100,8 @@ class _Reading:
             box, inner = shape.parts[0]
             place = self._field(box, symbol, value) if box.name else (symbol, value)
             return None if value == 0 else inputs.present(shape, self._value(inner, *place))
-        if self.share and (value, shape.label) in self.objects:
-            return self.objects[value, shape.label]
+        if self.share and (value, shape) in self.objects:
+            return self.objects[value, shape]
         if shape.kind == ir.ShapeKind.RECORD:
             made = ir.Object({f.name: self._value(part, *self._field(f, symbol, value)) for f, part in shape.parts})
         else:
@@ -120,5 +120,5 @@ class _Reading:
             rows = [ir.Object(dict(zip(names, row, strict=True))) for row in zip(*starmap(cells, columns), strict=True)]
             made = inputs.sequence(shape, rows if columns else cells(items, element))
         if value is not None:
-            self.objects[value, shape.label] = made
+            self.objects[value, shape] = made
         return made
