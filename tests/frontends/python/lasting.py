@@ -147,3 +147,41 @@ class Lexer:
 
     def peek_further(self) -> str:
         return "" if self._is_done() else self._text[self._at + 1]  # refuted
+
+
+class Numbered(str, enum.Enum):  # noqa: UP042 (its values are "1" and "2")
+    FIRST = enum.auto()
+    SECOND = enum.auto()
+
+
+class Partial(enum.Enum):
+    FIRST = enum.auto()
+    if len(__name__) > 100:
+        RARE = enum.auto()
+    LAST = enum.auto()
+
+
+def converted(member: Numbered) -> int:
+    return {1: 0, 2: 0}[member.value]  # refuted
+
+
+def absent() -> Partial:
+    return Partial["RARE"]  # refuted
+
+
+def shifted() -> int:
+    return 1 // (Partial.LAST.value - 2)  # refuted
+
+
+def unnamed(name: str) -> int:
+    return Partial.__members__.get(name).value  # refuted
+
+
+def through_locals() -> int:
+    state = {"n": 0}
+
+    def read() -> int:
+        return state["n"]  # open
+
+    locals()["state"].clear()
+    return read()

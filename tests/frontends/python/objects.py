@@ -179,3 +179,28 @@ class Announced:
 
     def __repr__(self) -> str:
         return str(100 // self._size)  # proved
+
+
+class Singleton:
+    _only = None
+
+    def __new__(cls, size: int):
+        if cls._only is None:
+            cls._only = super().__new__(cls)
+        return cls._only
+
+    def __init__(self, size: int) -> None:
+        self._parts = size
+        if size == 0:
+            raise ValueError(size)
+
+    def share(self) -> int:
+        return 100 // self._parts  # open
+
+
+class Annotated(Exception):
+    def annotate(self, note: str) -> None:
+        self.args = (note,)
+
+    def first(self) -> object:
+        return self.args[0]  # refuted

@@ -70,10 +70,6 @@ def evaluate(lower: Lowering, node: ast.Attribute) -> Attribute:
 
 
 def value_of(lower: Lowering, node: ast.Attribute, type_: Type) -> Value:
-    if _is_foreign_module(lower, node.value):
-        lower.value(node.value)
-        lower.may_raise()
-        return any_value(lower, lower.quoted(node), type_)
     if not is_static(lower, node.value):
         return read(lower, evaluate(lower, node), type_)
     if node.attr == "__members__" and (cls := enumerations.named_by(lower, lower.type_of(node.value))):
@@ -90,18 +86,6 @@ def value_of(lower: Lowering, node: ast.Attribute, type_: Type) -> Value:
 def _is_shared(lower: Lowering, node: ast.Attribute) -> bool:
     module = lower.type_of(node.value)
     return isinstance(module, ty.ModuleType) and f"{module.name}.{node.attr}" in models.SHARED_VARIABLES
-
-
-def _is_foreign_module(lower: Lowering, node: ast.expr) -> bool:
-    """Whether only an `import` at the top of this file binds the name, and what that imports is not known."""
-    binding = lower.semantics.binding(node) if isinstance(node, ast.Name) else None
-    if binding is None or binding.is_written_elsewhere or not isinstance(lower.type_of(node), ty.Unknown):
-        return False
-    top = list(binding.function.module.tree.body)
-    for statement in top:
-        top += statement.body if isinstance(statement, ast.Try | ast.If) else ()
-    imported = {alias for statement in top if isinstance(statement, ast.Import) for alias in statement.names}
-    return bool(binding.writes) and imported.issuperset(binding.writes)
 
 
 def read(lower: Lowering, attribute: Attribute, type_: Type) -> Value:

@@ -49,9 +49,15 @@ def _is_plain(lower: Lowering, type_: ty.Type, depth: int = 3) -> bool:
 
 def look_at(lower: Lowering, values: Iterable[Value], methods: Iterable[str] = COMPARING) -> None:
     """These special methods may run on the values and on what they hold. Only the project's own can change anything."""
-    semantics, objects = lower.semantics, [value for value in values if not _is_plain(lower, value.type)]
-    defined = [name for name in methods if objects and semantics.methods_named(name)]
-    busy = [method for name in defined if not semantics.is_quiet(name) for method in semantics.methods_named(name)]
+    if objects := [value for value in values if not _is_plain(lower, value.type)]:
+        may_run(lower, methods, objects)
+
+
+def may_run(lower: Lowering, methods: Iterable[str], objects: list[Value]) -> None:
+    """The project's methods of these names may run, on these objects or on any that has escaped."""
+    semantics = lower.semantics
+    defined = [name for name in methods if semantics.implementations(name) != []]
+    busy = [semantics.implementations(name) for name in defined if not semantics.is_quiet(name)]
     if not defined:
         return
     handed = tuple(lower.references(value for value in objects if busy or _may_be_half_made(lower, value, defined)))
@@ -61,8 +67,10 @@ def look_at(lower: Lowering, values: Iterable[Value], methods: Iterable[str] = C
         looking.writes = frozenset(
             each for name in names for each in (Field(f".{name}"), none_flags(Field(f".{name}")))
         )
+    elif None in busy:
+        looking.writes = None
     else:
-        looking.may_call = tuple(method.key for method in busy)
+        looking.may_call = tuple(method.key for functions in busy for method in functions or ())
     lower.emit(looking)
 
 

@@ -41,10 +41,7 @@ def expression(lower: Lowering, node: ast.expr) -> Value:
     if node in lower.keys:
         value = repeated_keys.identified(lower, node, value)
     # Where the semantic pass knows nothing, lowering may: the parameters of a contract stand for known values.
-    knows_more = lower.substitutes or (
-        value.constant and isinstance(node, ast.Attribute) and node.attr == "__members__"
-    )
-    return value if isinstance(type_, ty.Unknown) and knows_more else convert(lower, value, type_)
+    return value if isinstance(type_, ty.Unknown) and lower.substitutes else convert(lower, value, type_)
 
 
 def _value(lower: Lowering, node: ast.expr, type_: Type) -> Value:

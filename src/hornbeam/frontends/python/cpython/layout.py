@@ -193,7 +193,9 @@ class Layouts:
     def _class_kind(self, cls: ClassInfo) -> Kind:
         semantics = self._semantics
         if cls.module is None:
-            inert = Kind.INERT if models.is_inert_class(cls.name) else Kind.UNKNOWN
+            is_stream = cls.name.startswith(("io.", "_io."))
+            is_own_stream = is_stream and any(each.module for each in semantics.subclasses(cls))
+            inert = Kind.INERT if models.is_inert_class(cls.name) and not is_own_stream else Kind.UNKNOWN
             return _CONCRETE.get(cls.name) or _ABSTRACT.get(cls.name, inert)
         if (record := semantics.record(cls)) and record.kind is RecordKind.TYPED_DICT:
             return Kind.DICT

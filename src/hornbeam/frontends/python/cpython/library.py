@@ -33,8 +33,6 @@ _TEXT_KINDS = {Kind.STR, Kind.BYTES, Kind.BYTEARRAY}
 _NEW_KINDS = (Kind.LIST, Kind.SET, Kind.DICT, Kind.BYTEARRAY, Kind.DEQUE, Kind.COUNTER, Kind.DEFAULT_DICT)
 _TYPE_TESTS = ("builtins.type", "builtins.id", "builtins.callable", "builtins.issubclass", "builtins.iter")
 _OBJECT_INIT = "builtins.object.__init__"
-_STREAMS = ("typing.IO", "typing.TextIO", "typing.BinaryIO")
-_PRINTING = ("write", "flush")
 _GETTING = ("typing.Mapping.get", "typing.MutableMapping.get")
 _PURE_KEYS = ("builtins.len", "builtins.dict.get", "builtins.ord", "collections.Counter.get")
 _ITERATORS = ("typing.Iterator", "builtins.zip", "builtins.enumerate", "builtins.reversed", "itertools.")
@@ -101,6 +99,7 @@ def _is_quiet(lower: Lowering, call: LibraryCall, access: Access) -> bool:
 def _look(lower: Lowering, call: LibraryCall, access: Access) -> None:
     methods = comparisons.COMPARING + (comparisons.FORMATTING if access is Access.LOOKS else ())
     comparisons.look_at(lower, call.arguments.values, () if call.name in _TYPE_TESTS else methods)
+    comparisons.may_run(lower, lower.semantics.printing_methods(call.name, call.node), call.arguments.values)
 
 
 def _modelled(lower: Lowering, call: LibraryCall, model: Model, names: dict[str, Value]) -> Value:
@@ -197,7 +196,6 @@ def unmodelled(lower: Lowering, call: LibraryCall) -> Value:
     receiver = values[0] if call.has_receiver else None
     access = models.access_of(call.name)
     if receiver and _is_printing(lower, call):
-        comparisons.look_at(lower, [receiver], _PRINTING)
         access = Access.LOOKS
     elif receiver and call.name in _GETTING and (found := _through_own_lookup(lower, call, receiver)):
         return found
@@ -244,13 +242,8 @@ def _only_stores(lower: Lowering, call: LibraryCall) -> bool:
 
 
 def _is_printing(lower: Lowering, call: LibraryCall) -> bool:
-    """Whether it does to a stream no more than `print(..., file=stream)` does."""
-    owner, _, method = call.name.rpartition(".")
-    return (
-        owner in _STREAMS
-        and method in _PRINTING
-        and all(lower.layout(each).is_inert for each in call.arguments.values[1:])
-    )
+    written = call.arguments.values[1:]
+    return call.name in effects.WRITING_METHODS and all(lower.layout(each).is_inert for each in written)
 
 
 def _through_own_lookup(lower: Lowering, call: LibraryCall, mapping: Value) -> Value | None:

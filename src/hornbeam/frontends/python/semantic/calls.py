@@ -223,6 +223,7 @@ class Calls:
             result = replace(result, args=(self.unseen.result(result.args[0], suspects, ()),))
         outcome.type = self.flows.join(outcome.type, result)
         reading.runs_code |= not effects.is_inert(name) or may_call_back(call)
+        reading.runs_code |= bool(self.members.outside.printing_methods(name, node))
         is_changing = name.rpartition(".")[2] in effects.CHANGING_METHODS or name.endswith("__")
         reading.changes_contents |= is_changing or name in effects.CHANGING_FUNCTIONS
         if name == "contextlib.suppress" or (name.startswith("contextlib.") and name.endswith(_PUSHING_EXITS)):

@@ -31,6 +31,9 @@ READING_FUNCTIONS = frozenset().union(
 )
 """They change no argument, and their results hold at most its items."""
 
+WRITING_METHODS = words("IO.write IO.flush TextIO.write TextIO.flush BinaryIO.write BinaryIO.flush", "typing")
+"""They do to a stream no more than `print(..., file=stream)` does."""
+
 CHANGING_FUNCTIONS = frozenset().union(
     words("heapify heappop heappush heappushpop heapreplace", "heapq"),
     words("bisect.insort bisect.insort_left bisect.insort_right random.shuffle"),
@@ -78,6 +81,12 @@ def is_new_dictionary(node: ast.expr | None) -> bool:
         case ast.Dict() | ast.DictComp() | ast.Call(ast.Name("dict") | ast.Attribute(attr="copy" | "deepcopy")):
             return True
     return False
+
+
+def names_stream(function: str, call: ast.Call) -> bool:
+    """For `print` and `pprint`, whether the call says where to."""
+    is_second = function == "pprint.pprint" and len(call.args) > 1
+    return is_second or any(keyword.arg in ("file", "stream", None) for keyword in call.keywords)
 
 
 def is_inert(name: str) -> bool:

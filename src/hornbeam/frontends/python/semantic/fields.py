@@ -17,6 +17,7 @@ from hornbeam.frontends.python.semantic.operators import class_name
 from hornbeam.frontends.python.semantic.outside import is_setting
 from hornbeam.frontends.python.semantic.scopes import Mention, Syntax
 from hornbeam.frontends.python.semantic.symbols import Binding, ClassInfo, FunctionInfo, ScopeKind
+from hornbeam.frontends.python.semantic.trees import walk
 from hornbeam.frontends.python.semantic.types import (
     NEVER,
     NONE,
@@ -175,20 +176,46 @@ class Fields:
 
     @cached_property
     def run_again(self) -> set[FunctionInfo]:
-        """The constructors that may run on an object that is already made, as `self.__init__()` has them do."""
+        """The constructors that may run on an object that is already made, as `self.__init__()` has them do.
+
+        So does a `__new__` that gives out an old object, as that of a singleton, or that hands the new one on.
+        """
         calls: list[tuple[FunctionInfo, Found]] = [
             (function, found)
             for name in ("__init__", "__post_init__")
             for function, node in self.syntax.attributes.get(name, ())
             if (found := self.analysis.facts[function].attributes.get(node))
         ]
-        again: set[FunctionInfo] = set()
+        again = {
+            constructor
+            for maker in self.analysis.outside.methods_named("__new__")
+            if maker.owner and not self._gives_new_object(maker)
+            for name in ("__init__", "__post_init__")
+            for definition in self.analysis.members.plan(maker.owner, name).definitions
+            for constructor in self.classes.functions(definition)
+        }
         size = -1
         while size < (size := len(again)):
             for caller, found in calls:
                 if caller in again or not self.classes.is_constructor(caller):
                     again.update(dispatch_of(found).functions)
         return again
+
+    def _gives_new_object(self, maker: FunctionInfo) -> bool:
+        """Whether it only returns what another `__new__` gives, at once or through a local that it keeps to itself."""
+        for result in (node.value for node in walk(maker.node) if isinstance(node, ast.Return) and node.value):
+            binding = self.syntax.bindings.get(result)
+            reads = self.syntax.reads.get(binding, ()) if binding else ()
+            users = [self.syntax.parent(maker.module, read) for _, read in reads]
+            if not all(isinstance(user, ast.Attribute | ast.Return) for user in users):
+                return False
+            given = [self.syntax.assigned.get(write) for write in binding.writes] if binding else []
+            for source in [each and each.node for each in given] or [result]:
+                match source:
+                    case ast.Call(ast.Attribute(_, "__new__")) if binding is None or binding.function is maker:
+                        continue
+                return False
+        return True
 
     def _is_made_bare(self, cls: ClassInfo) -> bool:
         """Whether `__new__` is called for it where no `__init__` follows."""

@@ -259,6 +259,12 @@ class Semantics(Protocol):
     def methods_named(self, name: str) -> Sequence[FunctionInfo]:
         """Of every class of the project."""
 
+    def implementations(self, name: str) -> Sequence[FunctionInfo] | None:
+        """Those methods, their wrappers, and the functions that are assigned to the name. None if there may be more."""
+
+    def printing_methods(self, function: str, call: ast.Call) -> Sequence[str]:
+        """The names of the project's methods that this function of the library may run to print or to log."""
+
     def is_quiet(self, name: str) -> bool:
         """Whether no class of the project changes anything in this special method, such as `__eq__` or `__repr__`."""
 

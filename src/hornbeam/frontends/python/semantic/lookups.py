@@ -193,7 +193,7 @@ class Lookups:
             self._read_field(found, instance, owner)
         for definition in plan.definitions:
             if isinstance(definition, Stub):
-                if not plan.owners:
+                if not plan.owners or self._is_set_by_library(cls, name):
                     self._read_stub(found, instance, definition, (cls, name))
             elif self.slots.variable(definition) in found.cells:
                 found.bindings += (definition,)
@@ -210,6 +210,18 @@ class Lookups:
             found.kinds |= set() if found.kinds else {AttributeKind.UNKNOWN}
             self._read_implementations(found, cls)
         self._add_unseen_stores(found, cls)
+
+    def _is_set_by_library(self, cls: ClassInfo, name: str) -> bool:
+        """For an inherited attribute that the project assigns too. Any handler may replace an exception's `args`."""
+        if name == "args" and self.classes.inherits(cls, "builtins.BaseException"):
+            return True
+        if any(self.classes.own_fields(each).get(name) for each in self.classes.ancestors(cls)):  # it is annotated
+            return False
+        mentions = self.names.syntax.attributes.get(name, ())
+        setters = [user for user, node in mentions if isinstance(node.ctx, ast.Store)]
+        return not any(
+            self.classes.is_constructor(user) and user.owner in self.classes.ancestors(cls) for user in setters
+        )
 
     def _read_implementations(self, found: Found, protocol: ClassInfo) -> None:
         for implementation in self.flows.suspects.behind(protocol):
@@ -386,6 +398,10 @@ class Lookups:
             return
         if found.name == "__dict__":
             self._add(found, AttributeKind.PASSIVE, Unknown("`__dict__` may hold any value"))
+            return
+        if found.name == "__members__" and self.classes.enum_names(cls):
+            names = self.annotations.instance("builtins.str")
+            self._add(found, AttributeKind.PASSIVE, self.annotations.instance("typing.Mapping", names, Instance(cls)))
             return
         for definition in definitions:
             if isinstance(definition, Stub):

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from hornbeam.frontends.python.semantic.cells import Cell, Contents, Flag, Reach
-from hornbeam.frontends.python.semantic.effects import words
+from hornbeam.frontends.python.semantic.effects import WRITING_METHODS, names_stream, words
 from hornbeam.frontends.python.semantic.flows import Flows
 from hornbeam.frontends.python.semantic.generics import parts_of
 from hornbeam.frontends.python.semantic.names import Package, is_private, is_special
@@ -27,6 +27,8 @@ from hornbeam.frontends.python.semantic.types import (
 )
 
 _PASSIVE_METHODS = [f"__{name}__" for name in words("eq ne lt le gt ge hash bool len str repr format index int float")]
+_PRINTING = ("builtins.print", "pprint.pprint")
+_HANDLER_METHODS = ("emit", "handle", "flush", "filter", "format")
 _LOOKING = (
     ast.Return, ast.If, ast.Expr, ast.Constant, ast.Name, ast.Load, ast.Subscript, ast.Slice, ast.IfExp, ast.BoolOp,
     ast.boolop, ast.Compare, ast.cmpop, ast.UnaryOp, ast.unaryop, ast.BinOp, ast.operator, ast.Tuple,
@@ -241,16 +243,50 @@ class Outside:
                 if name.startswith(prefix):
                     self.reach_cell(self.slots.field(each, name), Reach.LOST)
 
+    def class_variables(self, name: str) -> list[Binding]:
+        return self._class_variables.get(name, [])
+
     def methods_named(self, name: str) -> tuple[FunctionInfo, ...]:
         if name not in self._methods:
             bindings = self._class_variables.get(name, ())
             self._methods[name] = tuple(f for binding in bindings for f in self.classes.functions(binding))
         return self._methods[name]
 
+    def printing_methods(self, function: str, call: ast.Call) -> list[str]:
+        if function.startswith("logging."):
+            return self._logging_methods
+        is_printing = function in _PRINTING and (names_stream(function, call) or self._redirects_output)
+        return self._stream_methods if is_printing or function in WRITING_METHODS else []
+
+    @cached_property
+    def _stream_methods(self) -> list[str]:
+        """A class may also stand in for a stream by passing each attribute on with `getattr`."""
+        hooks = [node for hook in self.methods_named("__getattr__") for node in walk(hook.node)]
+        has_proxy = any(isinstance(node, ast.Name) and node.id == "getattr" for node in hooks)
+        names = ["write", "flush", "__getattr__"] if has_proxy else ["write", "flush"]
+        return [name for name in names if name in self._class_variables or self._is_assigned(name)]
+
+    def _is_assigned(self, name: str) -> bool:
+        return any(isinstance(node.ctx, ast.Store) for _, node in self.syntax.attributes.get(name, ()))
+
+    @cached_property
+    def _redirects_output(self) -> bool:
+        is_imported = any(each.name == "redirect_stdout" for each in self.syntax.imports.values())
+        return is_imported or "redirect_stdout" in self.syntax.attributes or self._is_assigned("stdout")
+
+    @cached_property
+    def _logging_methods(self) -> list[str]:
+        """Those that a handler, a filter or a formatter of the project overrides."""
+        bases = ("logging.Handler", "logging.Filter", "logging.Formatter")
+        owners = {name: [each.owner for each in self.methods_named(name) if each.owner] for name in _HANDLER_METHODS}
+        return [name for name in owners if any(self.classes.inherits(c, base) for c in owners[name] for base in bases)]
+
     @cached_property
     def volatile_names(self) -> set[str]:
         """The attributes that are assigned under a comparison, `len` or the like, which are not taken for calls."""
-        pending = [function for name in _PASSIVE_METHODS for function in self.methods_named(name)]
+        values = [self.names.sole_value(each) for name in _PASSIVE_METHODS for each in self.class_variables(name)]
+        aliased = [value.node.id for value in values if value and isinstance(value.node, ast.Name)]  # `__len__ = size`
+        pending = [function for name in [*_PASSIVE_METHODS, *aliased] for function in self.methods_named(name)]
         seen, found = set(pending), set()
         while pending:
             for node in walk(pending.pop().node):

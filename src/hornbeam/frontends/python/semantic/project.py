@@ -70,6 +70,7 @@ class Project(Semantics):
         self.workspace, self.closed = workspace, closed
         self._unchanged: dict[Binding, bool] = {}
         self._methods: dict[tuple[Type, str], Dispatch] = {}
+        self._implementations: dict[str, list[FunctionInfo] | None] = {}
         self._quiet: dict[str, bool] = {}
         self._origins: dict[Binding | tuple[ClassInfo, str], Sequence[Origin]] = {}
         self._fields_assigned: dict[tuple[str, ...], frozenset[str] | None] = {}
@@ -315,13 +316,22 @@ class Project(Semantics):
         if not names or classes.inherits(cls, "enum.Flag") or classes.is_opaque(cls):
             return None
         bindings = [classes.body(cls)[name] for name in names]
+        writes = {write for binding in bindings for write in binding.writes}
+        branches = [step for step in cls.node.body if isinstance(step, ast.If | ast.Try)] if cls.node else []
+        if any(part in writes for step in branches for part in walk(step)):  # it may not be a member at all
+            return dict.fromkeys(names)
         values = [self._names.sole_value(binding) for binding in bindings]
+        mixed_in = [each for each in (int, str, bytes, float) if classes.inherits(cls, f"builtins.{each.__name__}")]
         is_counted = all(value and self._names.external_name(*value) == "enum.auto" for value in values)
         if is_counted and classes.has_distinct_members(cls):
             is_text = classes.inherits(cls, "enum.StrEnum")
-            return {name: Constant(name.lower() if is_text else n) for n, name in enumerate(names, 1)}
-        is_plain = not isinstance(classes.definition(cls, "__new__"), Binding)
-        return {binding.name: self._constant_of(binding) if is_plain else None for binding in bindings}
+            found: list[Constant | None] = [Constant(name.lower() if is_text else n) for n, name in enumerate(names, 1)]
+        else:
+            is_plain = not isinstance(classes.definition(cls, "__new__"), Binding)
+            found = [self._constant_of(binding) if is_plain else None for binding in bindings]
+        # A type that is mixed in converts each value, so `auto()` gives "1" in `class Color(str, Enum)`.
+        are_kept = all(type(each.value) is base for each in found if each for base in mixed_in)
+        return dict(zip(names, found, strict=True)) if are_kept else dict.fromkeys(names)
 
     def protected_fields(self, cls: ClassInfo) -> Sequence[Protected]:
         return self._fields.protected(cls)
@@ -338,17 +348,29 @@ class Project(Semantics):
     def methods_named(self, name: str) -> Sequence[FunctionInfo]:
         return self._analysis.outside.methods_named(name)
 
+    def implementations(self, name: str) -> Sequence[FunctionInfo] | None:
+        if name not in self._implementations:
+            self._implementations[name] = quiet.implementations(self._analysis, name)
+        return self._implementations[name]
+
+    def printing_methods(self, function: str, call: ast.Call) -> Sequence[str]:
+        return self._analysis.outside.printing_methods(function, call)
+
     def is_quiet(self, name: str) -> bool:
         analysis = self._analysis
         if name not in self._quiet:
             is_busy = name == "__missing__" and analysis.solver.has(Flag.BUSY_FACTORY, None)
-            self._quiet[name] = not is_busy and quiet.is_quiet(analysis, analysis.outside.methods_named(name))
+            self._quiet[name] = not is_busy and self._attributes_assigned((name,)) == []
         return self._quiet[name]
+
+    def _attributes_assigned(self, names: tuple[str, ...]) -> list[Found] | None:
+        known = list(map(self.implementations, names))
+        methods = [method for each in known for method in each or ()]
+        return None if None in known else quiet.attributes_assigned(self._analysis, methods)
 
     def fields_assigned(self, names: tuple[str, ...]) -> frozenset[str] | None:
         if names not in self._fields_assigned:
-            methods = [method for name in names for method in self.methods_named(name)]
-            found = quiet.attributes_assigned(self._analysis, methods)
+            found = self._attributes_assigned(names)
             are_fields = all(self._fields.describe(each).kind is AttributeKind.FIELD for each in found or ())
             is_known = found is not None and are_fields
             self._fields_assigned[names] = frozenset(each.name for each in found or ()) if is_known else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from hornbeam.frontends.python.semantic import effects
 from hornbeam.frontends.python.semantic.analysis import Analysis
@@ -12,13 +12,41 @@ from hornbeam.frontends.python.semantic.lookups import Found
 from hornbeam.frontends.python.semantic.operators import class_name
 from hornbeam.frontends.python.semantic.symbols import FunctionInfo
 from hornbeam.frontends.python.semantic.trees import walk
-from hornbeam.frontends.python.semantic.types import NEVER, members
+from hornbeam.frontends.python.semantic.types import NEVER, FunctionType, Instance, LibraryFunction, members
 
 _VALUES = effects.words("int bool float complex str bytes tuple frozenset", "builtins")
+_ITERATORS = effects.words("Iterator Generator", "typing")
+_ITERATING = ("__iter__", "__next__")
+_FORMATTING = ("__format__", "__str__", "__repr__")
+_RUN_BY_BUILTIN = {
+    "builtins.len": ("__len__",),
+    "builtins.bool": ("__bool__", "__len__"),
+    "builtins.hash": ("__hash__",),
+    "builtins.isinstance": (),
+    **dict.fromkeys(effects.words("str repr format print str.format", "builtins"), _FORMATTING),
+}
 
 
-def is_quiet(analysis: Analysis, functions: Sequence[FunctionInfo]) -> bool:
-    return attributes_assigned(analysis, functions) == []
+def implementations(analysis: Analysis, name: str) -> list[FunctionInfo] | None:
+    """What a method of this name may run at once: a `def`, a decorator's wrapper, or a function that is assigned to it.
+
+    None if it may be a method that changes a container, as after `self.write = parts.append`.
+    """
+    values = [analysis.slots.variable(binding).root.type for binding in analysis.outside.class_variables(name)]
+    for function, node in analysis.syntax.attributes.get(name, ()):
+        if given := analysis.syntax.assigned.get(node):
+            values.append(analysis.facts[function].types.get(given.node, NEVER))
+    found = list(analysis.outside.methods_named(name))
+    for value in (member for each in values for member in members(each)):
+        if isinstance(value, LibraryFunction) and value.name.rpartition(".")[2] in effects.CHANGING_METHODS:
+            return None
+        found += [value.function] if isinstance(value, FunctionType) else []
+    return list(dict.fromkeys([*found, *(wrapper for each in found for wrapper in _wrappers(analysis, each))]))
+
+
+def _wrappers(analysis: Analysis, function: FunctionInfo) -> list[FunctionInfo]:
+    values = [suspect.value for suspect in analysis.flows.suspects.behind(function)]
+    return [value.function for value in values if isinstance(value, FunctionType)]
 
 
 def attributes_assigned(analysis: Analysis, functions: Sequence[FunctionInfo]) -> list[Found] | None:
@@ -30,11 +58,42 @@ def attributes_assigned(analysis: Analysis, functions: Sequence[FunctionInfo]) -
             return None
         facts = analysis.facts[function]
         inner = [each for each in function.module.functions if each.parent is function]
-        for callee in [*inner, *(callee for used in facts.uses.values() for callee in used)]:
+        called = [callee for used in (*facts.uses.values(), *facts.hidden_uses.values()) for callee in used]
+        for callee in [*inner, *called, *_wrappers(analysis, function), *_set_off(analysis, function)]:
             if callee not in seen:
                 seen.add(callee)
                 pending.append(callee)
     return found
+
+
+def _operands(analysis: Analysis, function: FunctionInfo) -> Iterator[tuple[ast.expr, tuple[str, ...]]]:
+    """The expressions whose special methods the function runs without naming them, each with those methods."""
+    calls = analysis.facts[function].calls
+    for node in walk(function.node):
+        match node:
+            case ast.For(iter=source) | ast.comprehension(iter=source) | ast.Starred(source) | ast.YieldFrom(source):
+                yield source, _ITERATING
+            case ast.Subscript(container):
+                yield container, ("__getitem__", "__missing__")
+            case ast.Compare(_, [ast.In() | ast.NotIn()], [container]):
+                yield container, ("__contains__", *_ITERATING)
+            case ast.withitem(manager):
+                yield manager, ("__enter__", "__exit__")
+            case ast.FormattedValue(value):
+                yield value, _FORMATTING
+            case ast.Call(_, arguments) if node in calls:
+                for name in calls[node].dispatch.library:
+                    methods = _RUN_BY_BUILTIN.get(name, _ITERATING if name in effects.READING_FUNCTIONS else ())
+                    yield from ((argument, methods) for argument in arguments)
+
+
+def _set_off(analysis: Analysis, function: FunctionInfo) -> Iterator[FunctionInfo]:
+    """The special methods of the project that it runs."""
+    for operand, names in _operands(analysis, function):
+        for value in members(analysis.facts[function].types.get(operand, NEVER)):
+            if isinstance(value, Instance) and value.cls.module:
+                definitions = (each for name in names for each in analysis.members.plan(value.cls, name).definitions)
+                yield from (method for each in definitions for method in analysis.classes.functions(each))
 
 
 def _changes_more(analysis: Analysis, function: FunctionInfo, assigned: list[Found]) -> bool:
@@ -56,6 +115,10 @@ def _changes_more(analysis: Analysis, function: FunctionInfo, assigned: list[Fou
     def is_value(node: ast.expr) -> bool:
         return all(class_name(member) in _VALUES for member in members(facts.types.get(node, NEVER)))
 
+    for operand, names in _operands(analysis, function):
+        is_iterator = any(class_name(member) in _ITERATORS for member in members(facts.types.get(operand, NEVER)))
+        if is_iterator and isinstance(operand, ast.Attribute) and "__next__" in names:  # it advances a stored one
+            return True
     for node in walk(function.node):
         match node:
             case ast.Global() | ast.Nonlocal():
