@@ -32,7 +32,7 @@ from hornbeam.frontends.python.cpython.lowering import Lowering
 from hornbeam.frontends.python.cpython.values import Arguments, Value
 from hornbeam.frontends.python.semantic import types as ty
 from hornbeam.frontends.python.semantic.interface import CallFacts, CallStyle
-from hornbeam.frontends.python.semantic.symbols import FunctionInfo
+from hornbeam.frontends.python.semantic.symbols import FunctionInfo, ScopeKind
 from hornbeam.frontends.python.semantic.types import Type
 from hornbeam.ir import program as ir
 from hornbeam.logic import terms as t
@@ -41,6 +41,7 @@ from hornbeam.logic.terms import BOOL
 _HANDLERS = builtin_functions.HANDLERS | constructors.HANDLERS | methods.HANDLERS | regex_calls.HANDLERS
 _WITH_KEY = ("builtins.sorted", "builtins.min", "builtins.max", "builtins.list.sort")
 _BISECTING = ("bisect.bisect", "bisect.bisect_left", "bisect.bisect_right")
+_SHOWING_LOCALS = ("builtins.locals", "builtins.vars")
 _MAPPING_LAZILY = ("builtins.map", "builtins.filter")
 
 
@@ -191,6 +192,9 @@ def _foreign(lower: Lowering, node: ast.Call, callee: Value | None, arguments: A
 def _library(lower: Lowering, found: LibraryCall) -> Value:
     if found.name == "builtins.super":  # it keeps the receiver, which is not among its arguments
         lower.escape([_own_receiver(lower)])
+    elif found.name in _SHOWING_LOCALS and not found.arguments.values:
+        own = [each for each in lower.function.bindings if each.scope is ScopeKind.FUNCTION]
+        lower.escape([variables.read(lower, each) for each in own])
     elif found.name in _WITH_KEY and "key" in found.arguments.keywords:
         found = replace(found, run_key=_key_function(lower, found.node, found.arguments.keywords["key"]))
     elif found.name in _BISECTING and "key" in found.arguments.keywords and found.arguments.positional:

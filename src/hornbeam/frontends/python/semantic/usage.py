@@ -71,7 +71,7 @@ class Usage:
         if levels > _MAX_LEVELS or cell.reach is Reach.LOST or self.analysis.solver.has(Flag.TAKEN_BY_NAME, cell):
             return Use.LEAKS
         calls = self.analysis.facts[binding.function].calls.values() if binding.scope is ScopeKind.FUNCTION else ()
-        if any("builtins.locals" in call.dispatch.library for call in calls):
+        if any(call.dispatch.library in (("builtins.locals",), ("builtins.vars",)) for call in calls):
             return Use.LEAKS
         self._visited.add((binding, levels))
         if any(isinstance(self.syntax.parent(binding.function.module, w), ast.AugAssign) for w in binding.writes):
