@@ -102,3 +102,10 @@ def log(logger: logging.Logger, state: State) -> None:
     if state.logged:
         logger.error("x")
         print(1 // state.logged)  # open
+
+
+def log_to(sink: Sink, logger: logging.Logger, state: State) -> None:
+    logger.addHandler(logging.StreamHandler(sink))
+    if state.written:
+        logger.error("x")
+        print(1 // state.written)  # open

@@ -271,15 +271,18 @@ class Outside:
 
     @cached_property
     def _redirects_output(self) -> bool:
-        is_imported = any(each.name == "redirect_stdout" for each in self.syntax.imports.values())
-        return is_imported or "redirect_stdout" in self.syntax.attributes or self._is_assigned("stdout")
+        return self._is_mentioned("redirect_stdout") or self._is_assigned("stdout")
+
+    def _is_mentioned(self, name: str) -> bool:
+        return name in self.syntax.attributes or any(each.name == name for each in self.syntax.imports.values())
 
     @cached_property
     def _logging_methods(self) -> list[str]:
-        """Those that a handler, a filter or a formatter of the project overrides."""
+        """Those that a handler, a filter or a formatter of the project overrides, and those of a handler's stream."""
         bases = ("logging.Handler", "logging.Filter", "logging.Formatter")
         owners = {name: [each.owner for each in self.methods_named(name) if each.owner] for name in _HANDLER_METHODS}
-        return [name for name in owners if any(self.classes.inherits(c, base) for c in owners[name] for base in bases)]
+        own = [name for name in owners if any(self.classes.inherits(c, base) for c in owners[name] for base in bases)]
+        return own + self._stream_methods if self._is_mentioned("StreamHandler") else own
 
     @cached_property
     def volatile_names(self) -> set[str]:
