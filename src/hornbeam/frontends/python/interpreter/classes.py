@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import dataclasses
+import functools
 import types
 import typing
 from abc import ABCMeta
@@ -13,8 +14,8 @@ from typing import Any
 from hornbeam.frontends.python.interpreter.calls import FORBIDDEN_METHODS
 from hornbeam.frontends.python.interpreter.expressions import items_of, keywords_of
 from hornbeam.frontends.python.interpreter.functions import defined
-from hornbeam.frontends.python.interpreter.machine import RESULT, Frame, Stuck
-from hornbeam.frontends.python.interpreter.ownership import Poison, ProjectName
+from hornbeam.frontends.python.interpreter.machine import RESULT, Frame, Machine, Stuck
+from hornbeam.frontends.python.interpreter.ownership import Poison, ProjectName, class_namespace, is_project_class
 from hornbeam.frontends.python.interpreter.scopes import Execute, Scope, own_nodes
 from hornbeam.frontends.python.interpreter.tolerance import tolerant_block
 
@@ -76,7 +77,21 @@ def _class(node: ast.ClassDef, outer: Scope) -> Execute:
         frame[scope.slots["__class__"]] = cls
         return cls
 
-    return defined(node, outer, make)
+    return defined(node, outer, make, finish=functools.partial(_watch_hash, outer.machine))
+
+
+def _watch_hash(machine: Machine, cls: Any) -> None:
+    """This comes after the decorators, since `dataclass` writes a `__hash__`."""
+    method = class_namespace(cls).get("__hash__") if is_project_class(cls) else None
+    if type(method) is not types.FunctionType:
+        return
+
+    @functools.wraps(method)
+    def watched(self: object) -> Any:
+        machine.note_hash(self, number := method(self))
+        return number
+
+    type.__setattr__(cls, "__hash__", watched)
 
 
 def _check_namespace(namespace: dict[str, Any], metaclass: Any) -> None:

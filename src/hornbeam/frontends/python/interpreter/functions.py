@@ -232,8 +232,13 @@ def _tolerant(default: ast.expr, scope: Scope) -> Evaluate:
     return run
 
 
-def defined(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, scope: Scope, make: Evaluate) -> Execute:
-    """Makes a function or a class, decorates it and binds it."""
+def defined(
+    node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef,
+    scope: Scope,
+    make: Evaluate,
+    finish: Callable[[Any], None] | None = None,
+) -> Execute:
+    """Makes a function or a class, decorates it, shows the result to `finish` and binds it."""
     machine, store = scope.machine, bind(node.name, scope)
     get_decorators = [(decorator, scope.expression(decorator)) for decorator in node.decorator_list]
 
@@ -246,6 +251,8 @@ def defined(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, scope: 
             except Exception as error:
                 machine.note(error, decorator, scope, frame)
                 raise
+        if finish:
+            finish(value)
         store(frame, value)
 
     return run

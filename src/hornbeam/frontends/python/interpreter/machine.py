@@ -57,6 +57,8 @@ class Operation(NamedTuple):
 
 class Machine:
     __slots__ = (
+        "_hashes",
+        "_hashes_at_import",
         "_numbers",
         "_trails",
         "call_site",
@@ -101,11 +103,14 @@ class Machine:
         """Whether this run has made such a choice."""
         self.is_import_arbitrary = False
         self._numbers: dict[Hashable, tuple[int, object]] = {}
+        self._hashes: dict[int, tuple[object, object]] = {}
+        """By address, the first hash of each object, with the object so that no other takes its address."""
+        self._hashes_at_import: dict[int, tuple[object, object]] = {}
         self._trails: dict[int, tuple[BaseException, list[Operation]]] = {}
 
     def begin(self, steps: int) -> None:
         self.steps, self.depth, self.halted, self.call_site = steps, 0, None, None
-        self.open_generators = 0
+        self.open_generators, self._hashes = 0, {}
         self.trace, self.operands, self._trails, self.is_arbitrary = [], {}, {}, False
 
     @contextmanager
@@ -159,6 +164,16 @@ class Machine:
             number = random.Random(len(self._numbers) * 1000 + self.variant).getrandbits(60)
             self._numbers[key] = self._numbers[number] = number, owner
         return self._numbers[key][0]
+
+    def note_hash(self, owner: object, number: object) -> None:
+        """A dictionary still finds a key whose hash has changed if its search happens to pass that key's place."""
+        hashes = self._hashes_at_import if self.is_importing or id(owner) in self._hashes_at_import else self._hashes
+        if hashes.setdefault(id(owner), (number, owner))[0] != number:
+            self.halted = Stuck("the hash of an object changes")
+            raise self.halted
+
+    def forget_imports(self) -> None:
+        self._hashes_at_import = {}
 
     def in_order(self, items: set[Any] | frozenset[Any]) -> list[Any]:
         """A set's items in this variant's order. The first six variants give every order of three items."""

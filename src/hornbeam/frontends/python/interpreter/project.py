@@ -103,6 +103,7 @@ class Interpreter:
         self.generation += 1
         self.library.forget_tables()
         self.machine.forget_choices(variant)
+        self.machine.forget_imports()
 
     def start_afresh(self, module: str) -> None:
         """Be as a new process that has imported only this module. That costs little if no run has changed anything."""
