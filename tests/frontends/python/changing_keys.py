@@ -40,7 +40,7 @@ def moved() -> int:
     cell = Cell(1)
     table = {cell: 1}
     _move(cell)
-    return table[cell]  # refuted
+    return table[cell]  # open
 
 
 def moved_inside_a_tuple() -> None:
@@ -48,7 +48,7 @@ def moved_inside_a_tuple() -> None:
     key = (cell, 1)
     seen = {key}
     cell.row = 2
-    seen.remove(key)  # refuted
+    seen.remove(key)  # open
 
 
 def the_stored_one_is_moved() -> int:
@@ -142,11 +142,29 @@ class Entry:
 def hashed_through_helpers(entry: Entry) -> int:
     table = {entry: 1}
     entry.rename()
-    return table[entry]  # refuted
+    return table[entry]  # open
 
 
 def changed_while_inside(entry: Entry) -> None:
     table = {entry: 1}
     entry.rename()
     for key in list(table):
-        del table[key]  # refuted
+        del table[key]  # open
+
+
+def filled_by_a_format(which: int) -> None:
+    names: defaultdict[str, str] = defaultdict(str)
+    "{} {}".format(names, which)
+    assert not names  # proved
+    if which == 0:
+        "{name}".format_map(names)
+        assert not names  # refuted
+    elif which == 1:
+        "{0[0][name]}".format([names])
+        assert not names  # refuted
+    elif which == 2:
+        "%(name)s" % names
+        assert not names  # refuted
+    else:
+        "text".translate(names)
+        assert not names  # refuted

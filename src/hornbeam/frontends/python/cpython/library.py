@@ -35,6 +35,8 @@ _TYPE_TESTS = ("builtins.type", "builtins.id", "builtins.callable", "builtins.is
 _OBJECT_INIT = "builtins.object.__init__"
 _GETTING = ("typing.Mapping.get", "typing.MutableMapping.get")
 _PURE_KEYS = ("builtins.len", "builtins.dict.get", "builtins.ord", "collections.Counter.get")
+_LOOKING_UP = ("builtins.str.format", "builtins.str.translate", "logging.", "string.")
+"""Their templates, or the characters of their texts, name keys of their arguments."""
 _ITERATORS = ("typing.Iterator", "builtins.zip", "builtins.enumerate", "builtins.reversed", "itertools.")
 
 
@@ -100,6 +102,19 @@ def _look(lower: Lowering, call: LibraryCall, access: Access) -> None:
     methods = comparisons.COMPARING + (comparisons.FORMATTING if access is Access.LOOKS else ())
     comparisons.look_at(lower, call.arguments.values, () if call.name in _TYPE_TESTS else methods)
     comparisons.may_run(lower, lower.semantics.printing_methods(call.name, call.node), call.arguments.values)
+    if call.name.startswith(_LOOKING_UP) and not _names_no_key(call):
+        mappings.look_up_unseen(lower, call.node, call.arguments.values)
+
+
+def _names_no_key(call: LibraryCall) -> bool:
+    """Whether its template is a constant with no field like `{0[key]}` or `%(key)s`."""
+    if call.name == "builtins.str.format":
+        sign, templates = "[", call.arguments.positional[:1]
+    elif call.name.startswith("logging."):
+        sign, templates = "%(", call.arguments.positional[-2:-1]  # only a lone argument is taken as a mapping
+    else:
+        return False
+    return all(each.constant is not None and sign not in str(each.constant.value) for each in templates)
 
 
 def _modelled(lower: Lowering, call: LibraryCall, model: Model, names: dict[str, Value]) -> Value:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from hornbeam.frontends.python.cpython import constants, handles, refinements, sequences
 from hornbeam.frontends.python.cpython.conversions import any_value, convert, may_be_none, typed
@@ -11,6 +11,7 @@ from hornbeam.frontends.python.cpython.layout import INTEGERS, MAPPINGS, SEQUENC
 from hornbeam.frontends.python.cpython.lowering import Lowering
 from hornbeam.frontends.python.cpython.values import Value
 from hornbeam.frontends.python.semantic import types as ty
+from hornbeam.frontends.python.semantic.generics import parts_of
 from hornbeam.frontends.python.semantic.interface import KeyChange, RecordKind
 from hornbeam.frontends.python.semantic.symbols import ClassInfo
 from hornbeam.frontends.python.semantic.types import Type
@@ -193,6 +194,17 @@ def grow(lower: Lowering, container: Value, other: Value | None, holds: list[Ter
             lower.emit(ir.Forget(container.term, field, True, tuple(holds)))
     lower.emit(ir.Forget(container.term, layout.length, False))
     lower.assume(load(container.term, layout.length) >= size)
+
+
+def look_up_unseen(lower: Lowering, node: ast.expr | ast.stmt, values: Iterable[Value]) -> None:
+    """The library may look up any key in these, as a format does. That fills a `defaultdict` and runs its factory."""
+    if filled := [value for value in values if _has_default_dict(lower, value.type)]:
+        lower.unmodelled(f"the lookups of {lower.quoted(node)}", handed=lower.references(filled))
+
+
+def _has_default_dict(lower: Lowering, type_: Type) -> bool:
+    inside = (part for member in ty.members(type_) for part in parts_of(member))
+    return Kind.DEFAULT_DICT in lower.layouts.kinds(type_) or any(_has_default_dict(lower, part) for part in inside)
 
 
 def copy(lower: Lowering, source: Value, type_: Type) -> Value:

@@ -76,10 +76,14 @@ def _take_named_fields(
 ) -> None:
     """For `"%(name)s" % table`."""
     keys = percent_keys(template.constant.value) if template.constant else None
-    if not lower.is_listed(node, ir.ClaimKind.KEY) or keys == []:
+    if keys == []:
         lower.cannot_fail(node)
+    elif not lower.is_listed(node, ir.ClaimKind.KEY):
+        lower.cannot_fail(node)
+        mappings.look_up_unseen(lower, node, [table])
     elif lower.kind(table) not in MAPPINGS:
         lower.blame(node, nodes[1], table)
+        mappings.look_up_unseen(lower, node, [table])
     elif keys is None:
         lower.give_up(node, f"the format {lower.quoted(nodes[0])} is not a constant, so it may ask for any key")
         lower.unmodelled(f"the fields of {lower.quoted(node)}", handed=lower.references([table]))
