@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
+from itertools import takewhile
 from typing import NamedTuple
 
 from hornbeam.frontends.python.semantic.cells import Flag, Solver
@@ -14,6 +15,7 @@ from hornbeam.frontends.python.semantic.names import BUILTIN_NAMES, Names, Packa
 from hornbeam.frontends.python.semantic.scopes import end_of
 from hornbeam.frontends.python.semantic.state import State
 from hornbeam.frontends.python.semantic.symbols import Binding, FunctionInfo, ModuleInfo
+from hornbeam.frontends.python.semantic.trees import walk
 from hornbeam.frontends.python.semantic.types import ClassObject, FunctionType
 
 _SUPPLIED = ("_", "WindowsError")  # builtins that `gettext.install` and Windows add
@@ -94,9 +96,10 @@ class LateGlobals:
                         self._doubt(Read(reader, variable))
 
     def _assigns(self, function: FunctionInfo, variable: Binding) -> bool:
-        """Whether it has a statement that does so, outside any branch."""
+        """Whether it has a statement that does so, outside any branch and ahead of every `return`."""
         body = function.node.body if isinstance(function.node.body, list) and variable.is_written_elsewhere else []
-        targets = [each for statement in body if isinstance(statement, ast.Assign) for each in statement.targets]
+        always = takewhile(lambda statement: not any(isinstance(node, ast.Return) for node in walk(statement)), body)
+        targets = [each for statement in always if isinstance(statement, ast.Assign) for each in statement.targets]
         return any(target in variable.writes for target in targets)
 
     def _is_deleted(self, function: FunctionInfo, state: State) -> bool:

@@ -32,6 +32,7 @@ from hornbeam.frontends.python.semantic.types import (
     ClassObject,
     FunctionType,
     Instance,
+    LibraryFunction,
     ModuleType,
     NoneType,
     TupleType,
@@ -96,6 +97,8 @@ class _Plan(NamedTuple):
     is_incomplete: bool
     """Whether some of the classes may compute it, or have it from a base that is not known."""
     is_intercepted: bool
+    fallbacks: list[Binding]
+    """Each `__getattr__` that is asked because an object may lack the name."""
 
 
 class Lookups:
@@ -155,6 +158,7 @@ class Lookups:
             family = [cls] if is_exact else classes.family(cls)
             definitions: dict[Binding | Stub, None] = {}
             owners: dict[ClassInfo, None] = {}
+            fallbacks: dict[Binding, None] = {}
             is_incomplete = is_intercepted = False
             for each in [*family, *(() if is_exact else classes.with_computed_base_and(name))]:
                 definition, owner = classes.definition(each, name), classes.field_owner(each, name)
@@ -165,9 +169,13 @@ class Lookups:
                 if each in family and not isinstance(definition, Binding) and not owner:
                     is_incomplete |= classes.is_opaque(each) or (not definition and self._defines(each, "__getattr__"))
                 is_intercepted |= each in family and self._defines(each, "__getattribute__")
-                if self._defines(each, "__getattr__"):  # it is also run when a getter raises `AttributeError`
-                    is_intercepted |= self._is_property(definition) or bool(owner and may_be_unset(classes, each, name))
-            self._plans[cls, name, is_exact] = _Plan(list(definitions), list(owners), is_incomplete, is_intercepted)
+                if isinstance(fallback := classes.definition(each, "__getattr__"), Binding):
+                    is_unset = bool(owner and may_be_unset(classes, each, name))
+                    is_intercepted |= is_unset or self._is_property(definition)  # a getter may raise `AttributeError`
+                    if each in family and (is_unset or not (owner or definition)):
+                        fallbacks[fallback] = None
+            plan = _Plan(list(definitions), list(owners), is_incomplete, is_intercepted, list(fallbacks))
+            self._plans[cls, name, is_exact] = plan
         return self._plans[cls, name, is_exact]
 
     def _defines(self, cls: ClassInfo, name: str) -> bool:
@@ -203,6 +211,8 @@ class Lookups:
         is_protocol = self.classes.is_protocol(cls)
         if plan.is_incomplete or plan.is_intercepted or not (plan.definitions or plan.owners):
             self._read_blindly(found, self.classes.unknown_member(cls, name))
+            if any(map(self._may_give_none, plan.fallbacks)):
+                found.type = self.flows.join(found.type, NONE)
         elif is_protocol:
             self.outside.read_blindly(name)
             found.is_blind = found.is_open = True
@@ -210,6 +220,13 @@ class Lookups:
             found.kinds |= set() if found.kinds else {AttributeKind.UNKNOWN}
             self._read_implementations(found, cls)
         self._add_unseen_stores(found, cls)
+
+    def _may_give_none(self, fallback: Binding) -> bool:
+        """Also after `__getattr__ = dict.get`."""
+        held = members(self.solver.read(self.slots.variable(fallback)))
+        functions = [*self.classes.functions(fallback), *(m.function for m in held if isinstance(m, FunctionType))]
+        is_get = any(isinstance(each, LibraryFunction) and each.name.endswith(".get") for each in held)
+        return is_get or any(map(self.inference.may_return_none, functions))
 
     def _is_set_by_library(self, cls: ClassInfo, name: str) -> bool:
         """For an inherited attribute that the project assigns too. Any handler may replace an exception's `args`."""
