@@ -28,6 +28,7 @@ _BOUNDING = {*_COUNTING, "intervals", "bounded", "summaries", "runs", "octagons"
 _THRIFT = 10  # a check that is cheap to keep gets this part of the budget for one search
 _STATED = (ir.ClaimKind.ASSERT, ir.ClaimKind.ENSURES, ir.ClaimKind.INVARIANT)
 _SMALL_QUESTION, _FEW_LOOPS = 40, 2  # symbols, and loops
+_LARGE_QUESTION, _SHARE_OF_A_LARGE_ONE = 100, 6  # the long searches that succeed in Python are on a third of that
 _SHORT_FUNCTION = 400  # statements of the IR, which is about 40 lines of Python
 
 
@@ -209,7 +210,7 @@ class Attempt:
         if not can_be_proved and not (wants_model and refuter):
             return False
         is_routine = self._is_routine or self.questions.is_unwieldy(question)
-        if is_routine and not self._is_worth_a_search(question, outlook, effort):
+        if is_routine and not effort.is_raised and not self._is_worth_a_search(question, outlook, effort):
             return False
         if is_routine and not effort.admits_routine(question, is_promising=outlook is Outlook.UNKNOWN):
             return False
@@ -263,4 +264,6 @@ class Attempt:
             return min(allowance, effort.budget // _THRIFT)
         if self._is_routine or self.questions.is_unwieldy(question):
             return min(allowance, effort.for_routine(is_modelled=not reasons.has_unknowns(question)))
+        if not self.questions.function.is_runnable and len(question.slice.symbols) > _LARGE_QUESTION:
+            return min(allowance, effort.budget // _SHARE_OF_A_LARGE_ONE)
         return allowance

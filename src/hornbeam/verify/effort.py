@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from hornbeam.encode.clauses import Question
 from hornbeam.ir import program as ir
+from hornbeam.verify.claims import DEFAULT_BUDGET
 
 _GLANCE = 50_000  # enough to try the hints and closed forms, or to find a failing path of a few turns
 _FIRST_ROUND = 250_000  # nine in ten of the searches that ever succeed do so within this
@@ -22,6 +23,8 @@ class Effort:
 
     def __init__(self, budget: int) -> None:
         self.budget = budget
+        self.is_raised = budget > DEFAULT_BUDGET
+        """Someone has asked for more, so searches that seldom succeed are made too."""
         self.round = 0
         self.glance = min(_GLANCE, budget)
         """Any search may have this much, whatever is left."""

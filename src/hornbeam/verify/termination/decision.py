@@ -11,7 +11,7 @@ from hornbeam.interrupts import raise_if_stopped
 from hornbeam.ir import digests
 from hornbeam.ir import program as ir
 from hornbeam.logic import InputError, parse_term, term_text
-from hornbeam.logic.terms import BOOL, INT, Sort, Term
+from hornbeam.logic.terms import BOOL, INT, Sort, Term, size
 from hornbeam.search import Budget
 from hornbeam.search.isolation import Crashed, solver
 from hornbeam.verify.history import extent_of_search, is_about, naming, was_searched_enough
@@ -25,6 +25,7 @@ from hornbeam.verify.termination.refuting import Hang, HangFinder
 from hornbeam.verify.termination.turns import Preview, Turn
 
 _SHARE = 12  # each search for a loop gets this part of a function's budget
+_LONG_TURN, _SHARE_OF_A_LONG_TURN = 100, 4  # subterms; in real packages, the solver has ranked no longer one
 
 
 class Decision:
@@ -113,7 +114,9 @@ class Decision:
 
     def _suggestion(self, turn: Turn) -> tuple[Ranking | None, Term | None]:
         suggestion: tuple[Ranking | None, Term | None]
-        suggestion = solver.call("termination.decide.suggest", turn.problem(), Budget(self._budget))
+        is_long = not self._subject.function.is_runnable and size(turn.step) > _LONG_TURN
+        budget = Budget(self._budget // _SHARE_OF_A_LONG_TURN if is_long else self._budget)
+        suggestion = solver.call("termination.decide.suggest", turn.problem(), budget)
         ranking, trap = suggestion
         return ranking, None if trap is None else simplified(trap)
 
