@@ -217,3 +217,11 @@ def test_many_choices_between_two_lists(prove):
 def test_a_number_past_the_limit_costs_its_function(prove):
     claims = prove("def f(x: int):\n    x += 1\n    assert x < 0x" + "f" * 5000 + "\ndef g():\n    assert 1 < 2")
     assert [claim.reason for claim in claims.values()] == ["it has a number longer than the limit of 4000 digits", ""]
+
+
+def test_a_module_that_its_package_replaces_shows_no_failure(write):
+    swap = "import _heapq, sys\nsys.modules['kit.slow'] = _heapq\n"
+    write("kit/slow.py", "def first(items: list[int]) -> int:\n    return items[0]\n")
+    for text, verdict in (("", "refuted"), (swap, "open")):
+        write("kit/__init__.py", text)
+        assert [claim.verdict for claim in hornbeam.prove("kit").claims] == [verdict]

@@ -75,6 +75,8 @@ class Changes:
         self.variables: list[tuple[Unit, str]] = []
         self.attributes: list[tuple[type, str]] = []
         self.library: set[str] = set()
+        self.modules: set[str] = set()
+        """Those for which it may have put something else in `sys.modules`."""
         self._imported = imported
         self._seen: set[tuple[object, ...]] = set()
         self._pending: list[tuple[ast.AST, Unit, dict[str, Any]]] = []
@@ -100,6 +102,8 @@ class Changes:
                     self.variables += [(unit, name) for name in node.names]
                 case ast.Subscript(ctx=ast.Store() | ast.Del()):
                     self._change_items(node.value, value_of)
+                    if _last_name(node.value) == "modules" and isinstance(node.slice, ast.Constant):
+                        self.modules.add(str(node.slice.value))
                 case ast.Attribute(ctx=ast.Store() | ast.Del()):
                     self._change_attribute(value_of(node.value), node.attr)
                     if _last_name(node.value) == "builtins":

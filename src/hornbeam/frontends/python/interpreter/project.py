@@ -86,6 +86,7 @@ class Interpreter:
         self._find, self._monitor = find, monitor
         self._compiled: dict[str, _Compiled | None] = {}
         self._imported: dict[str, _Compiled] = {}
+        self._replaced: set[str] = set()
         self._is_shielded = False
         self._baseline: tuple[list[str], Contents] | None = None
         self.generation = 0
@@ -99,6 +100,7 @@ class Interpreter:
                 compiled.unit.variables.clear()
                 compiled.unit.poisoned.clear()
         self._imported.clear()
+        self._replaced.clear()
         self._baseline = None
         self.generation += 1
         self.library.forget_tables()
@@ -198,6 +200,8 @@ class Interpreter:
             self.import_module(parent_name)
             if name in self._imported:
                 return self._imported[name].module
+        if name in self._replaced:
+            raise Stuck(f"`sys.modules` may hold something else for `{name}`")
         compiled = self._compile(name)
         if compiled is None:
             if self.library.has_module(name):
@@ -276,6 +280,7 @@ class Interpreter:
     def distrust(self, statement: ast.AST, unit: Unit) -> None:
         changes = Changes(statement, unit, [compiled.unit for compiled in self._imported.values()])
         reason = f"it may be changed by line {getattr(statement, 'lineno', 0)} of `{unit.name}`, which gets stuck"
+        self._replaced |= changes.modules
         for owner, name in changes.variables:
             owner.poison(name, reason)
         for cls, name in changes.attributes:
