@@ -324,3 +324,12 @@ def test_filling_the_memory_is_no_way_to_end(write):
     """
     [claim] = endings(write("grow.nika", source), budget=1_000_000)
     assert claim.verdict != "proved"
+
+
+def test_among_many_loops_each_is_judged_under_what_comes_before_it(prove):
+    easy = "".join(f"    a{n} = 0\n    while a{n} < n:\n        a{n} += 1\n" for n in range(11))
+    loop = "    {0} = 0\n    while {0} < n:\n        {0} += step\n"
+    source = f"def f(n: int) -> None:\n{easy}    step = 2\n{loop.format('b')}    step = 0\n{loop.format('c')}"
+    verdicts = {text: claim.verdict for text, claim in prove(source).items()}
+    assert verdicts.pop("while c < n") == "refuted"
+    assert len(verdicts) == 12 and set(verdicts.values()) == {"proved"}

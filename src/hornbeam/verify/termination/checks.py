@@ -81,6 +81,18 @@ def loops_of(function: ir.Function) -> list[Subject]:
     return [Subject(function, site) for site in sites]
 
 
+def each_alone(function: ir.Function) -> dict[ir.Site, Subject]:
+    """Each loop with a claim, as a function of all that it reads. If it ends from any state, it ends in its place."""
+    alone = {}
+    for loop in ir.walk(function.body):
+        if isinstance(loop, ir.Loop) and loop.claim:
+            read = tuple(t.free_variables(*[term for step in ir.walk(loop.body) for term in ir.operands(step)]))
+            shapes = (ir.Shape(ir.ShapeKind.OPAQUE),) * len(read)
+            own = replace(function, parameters=read, shapes=shapes, requires=[], body=[loop], claims=None)
+            alone[loop.claim] = Subject(own, loop.claim)
+    return alone
+
+
 def has_way_out(loop: ir.Loop) -> bool:
     labels = _labels(loop.body)
     return any(

@@ -16,11 +16,13 @@ from hornbeam.verify.infer.context import Context
 from hornbeam.verify.ledger import Proof
 from hornbeam.verify.session import Session
 from hornbeam.verify.termination import guesses
-from hornbeam.verify.termination.checks import Subject, loops_of
+from hornbeam.verify.termination.checks import Subject, each_alone, loops_of
 from hornbeam.verify.termination.decision import Decision
-from hornbeam.verify.termination.proving import Ranked
+from hornbeam.verify.termination.proving import Ranked, Ranker
 from hornbeam.verify.termination.recursion import Recursions
 from hornbeam.verify.termination.turns import Preview, Turn
+
+_MANY_LOOPS = 10  # with more, each is first tried by itself, since executing the whole function for each is quadratic
 
 
 class Judged(NamedTuple):
@@ -55,7 +57,13 @@ class TerminationClaims:
 
     def _judge_all(self, function: ir.Function, findings: Findings) -> Iterator[tuple[ir.Site, Judged]]:
         ignored, execution = self._program.ignored_lines, None
-        for subject in (subject for subject in loops_of(function) if subject.site.line not in ignored):
+        subjects = [subject for subject in loops_of(function) if subject.site.line not in ignored]
+        alone = each_alone(subjects[0].function) if len(subjects) > _MANY_LOOPS and not function.is_runnable else {}
+        for subject in subjects:
+            if subject.site in alone and (ranked := self._rank_alone(alone[subject.site])):
+                self._describe_proof(claim := self._open_claim(subject.site, function.name), ranked)
+                yield subject.site, Judged(claim, [ranked.found.proof])
+                continue
             execution = execution or Preview(subject.function, self._linker)
             yield from self._judge(subject, [subject], execution, self._context, findings)
         recursion = self._recursions.of(function)
@@ -65,6 +73,15 @@ class TerminationClaims:
             # Where a class invariant may be assumed depends on whose code it is, and here that is several functions'.
             context = None if recursion.is_mutual else self._context
             yield from self._judge(subject, list(map(recursion.through, sites)), execution, context, findings)
+
+    def _rank_alone(self, subject: Subject) -> Ranked | None:
+        turn = Turn.of(subject, Preview(subject.function, self._linker))
+        return Ranker(self._session, subject, turn, self._linker, None).without_solver() if turn else None
+
+    def _open_claim(self, site: ir.Site, function: str) -> Claim:
+        claim = Claim(self._file, site.line, site.column, function, site.kind, site.text, Verdict.OPEN, site.width)
+        claim.source = self._program.lines[site.line - 1]
+        return claim
 
     def _judge(
         self,
@@ -83,9 +100,8 @@ class TerminationClaims:
         if decision.has_searched:
             findings.searched = f"{self._file}:{subject.function.name}"
         for rival in rivals:
-            site, name = rival.site, subject.function.name
-            claim = Claim(self._file, site.line, site.column, name, site.kind, site.text, Verdict.OPEN, site.width)
-            claim.source, claim.is_recursion = self._program.lines[site.line - 1], rival is not subject
+            claim = self._open_claim(site := rival.site, subject.function.name)
+            claim.is_recursion = rival is not subject
             hang = decision.hangs.get(site)
             if decision.ranked:
                 self._describe_proof(claim, decision.ranked)
