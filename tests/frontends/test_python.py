@@ -225,3 +225,23 @@ def test_a_module_that_its_package_replaces_shows_no_failure(write):
     for text, verdict in (("", "refuted"), (swap, "open")):
         write("kit/__init__.py", text)
         assert [claim.verdict for claim in hornbeam.prove("kit").claims] == [verdict]
+
+
+@pytest.mark.parametrize(
+    ("package", "module"),
+    [
+        ("sys.modules[__name__ + '.slow'] = fast", ""),
+        ("sys.modules[f'{__name__}.slow'] = fast", ""),
+        ("sys.modules.setdefault('kit.slow', fast)", ""),
+        ("sys.modules.update({'kit.slow': fast})", ""),
+        ("from . import slow\nsys.modules['kit.slow'] = fast", ""),
+        ("", "sys.modules[__name__] = fast"),
+    ],
+)
+def test_an_import_of_a_replaced_module_shows_no_failure(write, package, module):
+    imports = "import sys\nfrom . import fast\n"
+    write("kit/__init__.py", f"{imports}{package}\n")
+    write("kit/fast.py", "def size() -> int:\n    return 2\n")
+    write("kit/slow.py", f"{imports}def size() -> int:\n    return 1\n{module}\n")
+    write("use.py", "from kit.slow import size\ndef f():\n    assert size() == 2\n")
+    assert [claim.verdict for claim in hornbeam.prove("use.py").claims] == ["open"]

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import ast
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from types import MemberDescriptorType, MethodType
@@ -97,13 +97,12 @@ class Changes:
                     if (value := value_of(source)) is not None:
                         known.setdefault(name, value)
         for node in nodes:
+            self.modules.update(_static_text(key, value_of) for key in _module_keys(node))
             match node:
                 case ast.Global():
                     self.variables += [(unit, name) for name in node.names]
                 case ast.Subscript(ctx=ast.Store() | ast.Del()):
                     self._change_items(node.value, value_of)
-                    if _last_name(node.value) == "modules" and isinstance(node.slice, ast.Constant):
-                        self.modules.add(str(node.slice.value))
                 case ast.Attribute(ctx=ast.Store() | ast.Del()):
                     self._change_attribute(value_of(node.value), node.attr)
                     if _last_name(node.value) == "builtins":
@@ -221,6 +220,29 @@ def slot_values(value: Any) -> dict[str, Any]:
                 with suppress(AttributeError):
                     found[name] = member.__get__(value)
     return found
+
+
+def _module_keys(node: ast.AST) -> list[ast.expr]:
+    """The keys under which it stores into `sys.modules`."""
+    match node:
+        case ast.Subscript(table, key, ast.Store() | ast.Del()) if _last_name(table) == "modules":
+            return [key]
+        case ast.Call(ast.Attribute(table, "setdefault" | "update"), [given, *_]) if _last_name(table) == "modules":
+            return [key for key in given.keys if key] if isinstance(given, ast.Dict) else [given]
+    return []
+
+
+def _static_text(node: ast.expr, value_of: Callable[[ast.AST], Any]) -> str:
+    """Of a text such as `f"{__name__}.compat"`. A part that is not known is `?`, which no module's name has."""
+    match node:
+        case ast.JoinedStr(parts):
+            return "".join(_static_text(part, value_of) for part in parts)
+        case ast.BinOp(left, ast.Add(), right):
+            return _static_text(left, value_of) + _static_text(right, value_of)
+        case ast.FormattedValue(inner):
+            return _static_text(inner, value_of)
+    value = node.value if isinstance(node, ast.Constant) else value_of(node)
+    return value if type(value) is str else "?"
 
 
 def _static_value(node: ast.AST, unit: Unit, known: dict[str, Any]) -> Any:

@@ -193,15 +193,23 @@ class Interpreter:
         return scope.expression(node)(scope.new_frame(None))
 
     def import_module(self, name: str) -> Any:
+        module = self._load(name)
+        self._refuse_if_replaced(name)  # an import gives what `sys.modules` holds once the module has run
+        return module
+
+    def _refuse_if_replaced(self, name: str) -> None:
+        if name in self._replaced:
+            raise Stuck(f"`sys.modules` may hold something else for `{name}`")
+
+    def _load(self, name: str) -> Any:
         if name in self._imported:
             return self._imported[name].module
         parent_name, _, last = name.rpartition(".")
         if parent_name:
-            self.import_module(parent_name)
+            self._load(parent_name)
             if name in self._imported:
                 return self._imported[name].module
-        if name in self._replaced:
-            raise Stuck(f"`sys.modules` may hold something else for `{name}`")
+        self._refuse_if_replaced(name)
         compiled = self._compile(name)
         if compiled is None:
             if self.library.has_module(name):
