@@ -18,7 +18,7 @@ from hornbeam.verify import quick, reasons
 from hornbeam.verify.answers import Answers, Found
 from hornbeam.verify.effort import Effort
 from hornbeam.verify.ledger import Proof
-from hornbeam.verify.questions import Questions, reads_operators
+from hornbeam.verify.questions import FEW_LOOPS, Questions, reads_operators
 from hornbeam.verify.quick import Outlook
 from hornbeam.verify.refute.models import derived_inputs
 from hornbeam.verify.refute.refuter import Refutation, Refuter
@@ -27,8 +27,8 @@ _COUNTING = {"closed-forms", "turns"}
 _BOUNDING = {*_COUNTING, "intervals", "bounded", "summaries", "runs", "octagons", "guess"}
 _THRIFT = 10  # a check that is cheap to keep gets this part of the budget for one search
 _STATED = (ir.ClaimKind.ASSERT, ir.ClaimKind.ENSURES, ir.ClaimKind.INVARIANT)
-_SMALL_QUESTION, _FEW_LOOPS = 40, 2  # symbols, and loops
-_LARGE_QUESTION, _SHARE_OF_A_LARGE_ONE = 100, 6  # the long searches that succeed in Python are on a third of that
+_SMALL_QUESTION = 40  # symbols
+_LARGE_QUESTION, _SHARE_OF_A_LARGE_ONE = 100, 6  # symbols; in real packages, no long search succeeds past that
 _SHORT_FUNCTION = 400  # statements of the IR, which is about 40 lines of Python
 
 
@@ -247,7 +247,7 @@ class Attempt:
         is_small = len(question.slice.symbols) <= _SMALL_QUESTION
         if not reasons.has_unknowns(question):
             return is_small or effort.round == 0 or outlook is not Outlook.UNKNOWN
-        if outlook is Outlook.UNKNOWN and (effort.round > 0 or len(question.loops) > _FEW_LOOPS):
+        if outlook is Outlook.UNKNOWN and (effort.round > 0 or len(question.loops) > FEW_LOOPS):
             return False
         return is_small or not self.hangs_on_unknown
 
@@ -264,6 +264,6 @@ class Attempt:
             return min(allowance, effort.budget // _THRIFT)
         if self._is_routine or self.questions.is_unwieldy(question):
             return min(allowance, effort.for_routine(is_modelled=not reasons.has_unknowns(question)))
-        if not self.questions.function.is_runnable and len(question.slice.symbols) > _LARGE_QUESTION:
+        if self.questions.is_tangled(question) and len(question.slice.symbols) > _LARGE_QUESTION:
             return min(allowance, effort.budget // _SHARE_OF_A_LARGE_ONE)
         return allowance

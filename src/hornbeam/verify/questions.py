@@ -25,6 +25,7 @@ _ASSERTED_CALLEES = 900
 _SHORT_TEST = 100  # statements: a few comparisons, and the making of their messages
 _NEAR_DECISIONS = 6  # branches before a check; its guard is nearly always one of the last
 _LONG_FUNCTION = 500  # statements, or some 50 lines; in real packages, callees settle one check in 200 of longer ones
+FEW_LOOPS = 2
 _MAX_SYMBOLS = 160  # in a question about a routine check; in real packages, hardly any larger one has a proof
 
 
@@ -238,9 +239,13 @@ class Questions:
         return not self.is_thorough(site) and len(question.slice.symbols) > _MAX_SYMBOLS
 
     def is_unwieldy(self, question: Question) -> bool:
-        """In Python, so large that even an `assert` is not worth a long search. With unknowns, that comes sooner."""
+        """So large that even an `assert` is not worth a long search. With unknowns, that comes sooner."""
         limit = _MAX_SYMBOLS if has_unknowns(question) else 2 * _MAX_SYMBOLS
-        return not self.function.is_runnable and len(question.slice.symbols) > limit
+        return self.is_tangled(question) and len(question.slice.symbols) > limit
+
+    def is_tangled(self, question: Question) -> bool:
+        """In Python, whether it reads unknowns or many loops. Size alone does not stop a search."""
+        return not self.function.is_runnable and (len(question.loops) > FEW_LOOPS or has_unknowns(question))
 
     def _needs_own_proof(self, site: ir.Site) -> bool:
         """A precondition that nothing enforces must not cost a run-time test its place in the code."""
