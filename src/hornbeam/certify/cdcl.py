@@ -89,7 +89,7 @@ class Search:
         rung, ladder = (self._limits[atom], atom), self._bounds[self.encoding.atoms[atom][0]]
         at = bisect(ladder, rung)
         ladder.insert(at, rung)
-        for low in range(max(at - 1, 0), min(at + 1, len(ladder) - 1)) if len(ladder) > 1 else ():
+        for low in range(max(at - 1, 0), min(at + 1, len(ladder) - 1)):
             tighter, looser = ladder[low][1], ladder[low + 1][1]
             self._add_at_top([-tighter, looser], ["farkas", [tighter, -looser], [1, 1]])
 

@@ -167,9 +167,8 @@ class Effects:
             elif isinstance(statement, ir.Unknown):
                 changes |= _UNBOUNDED if statement.writes is None else 0
                 writes += [Write(Owner.ANYONE, field, False) for field in statement.writes or ()]
-                calls += (
-                    [(_Calls(statement.may_call, False), ())] if statement.may_call else []
-                )  # it may swallow errors
+                if statement.may_call:  # it may swallow the callee's errors
+                    calls.append((_Calls(statement.may_call, False), ()))
             elif isinstance(statement, ir.Call):
                 callee = _Calls(statement.callee, statement not in may_raise)
                 calls.append((callee, tuple(map(origin_of, statement.arguments))))

@@ -116,11 +116,12 @@ class _Linking:
         """What a call may do, without its body."""
         effect, line = self.linker.effects.of(call.callee, on_return=not self.guards), call.site.line
         body: ir.Body = []
-        anywhere = effect.anywhere.union(each[1] for each in effect.of_arguments) if has_summary else effect.anywhere
-        for position, field, is_items in (
-            () if has_summary else effect.of_arguments
-        ):  # a summary reads them as they were
-            body.append(ir.Forget(call.arguments[position], field, is_items, reason=f"{reason} at line {line}"))
+        anywhere = effect.anywhere
+        if has_summary:  # it reads the arguments as they were, so they cannot be forgotten first
+            anywhere = anywhere.union(field for _, field, _ in effect.of_arguments)
+        else:
+            for position, field, is_items in effect.of_arguments:
+                body.append(ir.Forget(call.arguments[position], field, is_items, reason=f"{reason} at line {line}"))
         if effect.is_unbounded and anywhere:
             body.append(ir.Unknown((), reason, line, writes=anywhere, is_call=True))
         writes = None if effect.is_unbounded else anywhere

@@ -6,11 +6,9 @@ from collections import defaultdict
 from functools import lru_cache
 
 from hornbeam.logic import terms as t
-from hornbeam.logic.linear import is_nonlinear
+from hornbeam.logic.linear import is_product_or_quantifier
 from hornbeam.logic.sorts import ArraySort
-from hornbeam.logic.terms import Op, Sort, Term
-
-_FORALL, _PRODUCTS = Op.FORALL, frozenset({Op.MUL, Op.DIV, Op.MOD, Op.REAL_DIV})
+from hornbeam.logic.terms import Sort, Term
 
 
 @lru_cache(maxsize=20_000)
@@ -21,10 +19,7 @@ def variables_of(term: Term) -> tuple[Term, ...]:
 @lru_cache(maxsize=20_000)
 def is_rich(term: Term) -> bool:
     """Whether it needs more than linear arithmetic."""
-    return any(
-        part.op is _FORALL or type(part.sort) is ArraySort or (part.op in _PRODUCTS and is_nonlinear(part))
-        for part in t.parts_of(term)
-    )
+    return any(type(part.sort) is ArraySort or is_product_or_quantifier(part) for part in t.parts_of(term))
 
 
 @lru_cache(maxsize=20_000)

@@ -17,6 +17,7 @@ Linear: TypeAlias = dict[Term, int]
 
 _ARITHMETIC, _COMPARISONS = {Op.ADD, Op.MUL}, {Op.LE, Op.EQ}
 _DIVISIONS = {Op.DIV, Op.MOD, Op.REAL_DIV}
+_MAYBE_HARD = {Op.FORALL, Op.MUL, *_DIVISIONS}
 _UNTIDIED = {Op.ADD, Op.NOT, Op.AND, Op.OR}  # a sum is tidied as a whole, and formulas have nothing to tidy
 _fingerprints: WeakKeyDictionary[Term, int] = WeakKeyDictionary()
 
@@ -154,6 +155,11 @@ def is_nonlinear(term: Term) -> bool:
     if term.op is Op.MUL:
         return term.args[0].op is not Op.CONST
     return term.op in _DIVISIONS and term.args[1].op is not Op.CONST
+
+
+def is_product_or_quantifier(term: Term) -> bool:
+    """Whether its own operator takes it out of what linear arithmetic decides."""
+    return term.op in _MAYBE_HARD and (term.op is Op.FORALL or is_nonlinear(term))
 
 
 def solve_for(gap: Term, variable: Term) -> Term | None:

@@ -156,11 +156,11 @@ class Judgement:
 
     def _why_open(self, attempt: Attempt, has_lead: bool) -> tuple[str, str]:
         if attempt.is_missing:
-            return "the proofs file has no answer that holds", ""
+            return reasons.NO_ANSWER, ""
         if has_lead:
             return "a direct call fails here, and no way to it from an entry point was found or ruled out", ""
         if attempt.has_crashed:
-            return "the solver crashed, stalled or ran out of memory", ""
+            return reasons.CRASHED, ""
         if not attempt.has_question:
             return _NOT_READ, ""
         if attempt.refutation:
@@ -177,7 +177,7 @@ class Judgement:
         if any(attempt.has_crashed for attempt in attempts):
             self._findings.is_repeatable = False
         if any(attempt.is_missing for attempt in attempts):
-            message = f"the proofs file has no entry that holds for `{claim.text}`"
+            message = reasons.no_entry(claim.text)
             self._findings.differences.append(Diagnostic(self._file, claim.line, message, claim.column))
         if self._session.settings.proposing and claim.verdict is Verdict.OPEN:
             for attempt in attempts:

@@ -271,11 +271,11 @@ class Questions:
             call = execution.stand_ins.get(execution.symbols.reasons.get(symbol, ""))
             # A callee that runs unknown code would forget as much with its body in place, unless it then
             # assumes something again, as an external call of a contract does. A gate cannot afford to miss that.
-            if (
-                call
-                and (call.writes is not None or symbol in execution.results or self.function.policy.fails_closed)
-                or call
-                and self._sets_up(call.callee, execution.symbols.labels.get(symbol))
+            if call and (
+                call.writes is not None
+                or symbol in execution.results
+                or self.function.policy.fails_closed
+                or self._sets_up(call.callee, execution.symbols.labels.get(symbol))
             ):
                 callees.add(call.callee)
         return frozenset(callees)

@@ -11,15 +11,14 @@ from hornbeam.encode.clauses import Question
 from hornbeam.logic import Interpretation, Problem, Relation
 from hornbeam.logic import terms as t
 from hornbeam.logic.evaluation import Undefined, Value, evaluate
-from hornbeam.logic.linear import is_nonlinear
-from hornbeam.logic.terms import Op, Term
+from hornbeam.logic.linear import is_product_or_quantifier
+from hornbeam.logic.terms import Term
 from hornbeam.search import Budget, Exhausted
 from hornbeam.verify.ledger import Proof
 
 QUICK_EFFORT = 30_000
 """About what a first call of the solver costs, so that giving up any sooner would save nothing."""
 _FORMULAS_REMEMBERED = 4096  # symbols are numbered anew in each function, so small formulas come back again and again
-_HARD = frozenset({Op.FORALL, Op.MUL, Op.DIV, Op.MOD, Op.REAL_DIV})
 
 
 class Outlook(Enum):
@@ -43,9 +42,7 @@ def refute(formula: Term) -> kernel.Proof | Outlook:
         return Outlook.UNKNOWN
     if steps is not None:
         return steps
-    is_decidable = not any(
-        part.op in _HARD and (part.op is Op.FORALL or is_nonlinear(part)) for part in t.parts_of(formula)
-    )
+    is_decidable = not any(map(is_product_or_quantifier, t.parts_of(formula)))
     return Outlook.FAILS if is_decidable else Outlook.POOR
 
 

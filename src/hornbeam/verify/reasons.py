@@ -13,9 +13,16 @@ from hornbeam.ir import program as ir
 from hornbeam.logic.terms import Term
 from hornbeam.verify import naming
 
+NO_ANSWER = "the proofs file has no answer that holds"
+CRASHED = "the solver crashed, stalled or ran out of memory"
+
 _MAX_SOURCES = 200  # symbols; what lies further back than that is no explanation for a reader
 _MAX_NAMES = 6
 _UNDERSCORED = re.compile(r"\b_\w*")
+
+
+def no_entry(claim_text: str) -> str:
+    return f"the proofs file has no entry that holds for `{claim_text}`"
 
 
 def _sources(execution: Execution, term: Term) -> list[Term]:

@@ -36,19 +36,20 @@ class Reuse:
         if not (earlier := self._earlier.get(key)) or not (basis := earlier.basis):
             return None
         reads = [Read(Topic(topic), subject) for topic, subject in basis.answers]
-        # Its own code comes first: that is the likeliest to have changed, and it names the functions that it calls.
+        # Its own code comes first: that is the likeliest to have changed.
         reads.sort(key=lambda read: (read.key != key, read.topic is not Topic.CODE))
         try:
             if any(self._answer(read) != basis.answers[read] for read in reads) or self._ignored(key) != basis.ignored:
                 return None
         except KeyError:  # a function that it read is gone
             return None
-        move = _Move(key, {other: self._start(other) - start for other, start in basis.starts.items()}, self._project)
+        starts = {other: self._start(other) for other in basis.starts}
+        move = _Move(key, {other: starts[other] - start for other, start in basis.starts.items()}, self._project)
         try:
             claims = [self._confirmed(key, move.claim(claim)) for claim in earlier.claims]
         except _Changed:
             return None
-        return replace(earlier, claims=claims, basis=self.basis(key, reads))
+        return replace(earlier, claims=claims, basis=basis._replace(starts=starts))
 
     def _confirmed(self, key: str, claim: Claim) -> Claim:
         """A run may go through any of the project's code, so it is repeated."""

@@ -31,10 +31,6 @@ def signature(name: str, types: Iterable[ty.Type]) -> str:
     return f"{name}({','.join(map(type_name, types))})"
 
 
-def selector(name: str, types: Iterable[ty.Type]) -> bytes:
-    return keccak(signature(name, types).encode())[:SELECTOR_BYTES]
-
-
 def type_name(type_: ty.Type) -> str:
     match type_:
         case ty.Integer():

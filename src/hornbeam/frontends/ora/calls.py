@@ -239,8 +239,9 @@ def _emit_call(
 
 def _worst_summary(lower: FunctionLowerer, arguments: dict[str, Argument]) -> Summary:
     """For a callee that is still being lowered."""
-    arrays = frozenset(variable for variable in declarations.state(lower) if variable.type.has_cells)
-    stored = {variable.name for variable in declarations.state(lower)}
+    state = list(declarations.state(lower))
+    arrays = frozenset(variable for variable in state if variable.type.has_cells)
+    stored = {variable.name for variable in state}
     bodies = [definition.body for scope in lower.compilation.loader.scopes() for definition in scope.definitions()]
     targets = (target for body in bodies for target in n.assignment_targets(body) if not isinstance(target, n.Name))
     writes_through_names = any(not isinstance(root := n.root_of(x), n.Name) or root.name not in stored for x in targets)

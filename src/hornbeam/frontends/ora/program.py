@@ -175,14 +175,8 @@ class OraProgram:
         return list(found.values())
 
     def _reached(self, key: str) -> list[str]:
-        reached = {key: None}
-        for caller in (pending := [key]):
-            function = self.lowered[caller].function
-            for callee in map(self._own_keys.__getitem__, ir.callees(function.requires, function.body)):
-                if callee not in reached:
-                    reached[callee] = None
-                    pending.append(callee)
-        return list(reached)
+        found = ir.reachable(lambda other: self.lowered[self._own_keys[other]].function, key)
+        return list(dict.fromkeys(self._own_keys[other] for other in found))
 
     def _give_contexts(self, reached: dict[str, list[str]]) -> None:
         """Some functions cannot count on the contract's invariants, but can on what their callers know.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 from typing import assert_never
 
@@ -29,7 +30,7 @@ class Subject:
     function: ir.Function
     site: ir.Site
 
-    @property
+    @cached_property
     def loop(self) -> ir.Loop:
         (loop,) = (s for s in ir.walk(self.function.body) if isinstance(s, ir.Loop) and s.claim == self.site)
         return loop
@@ -41,6 +42,7 @@ class Subject:
 
         return replace(self.function, body=ir.expanded(self.function.body, change), claims=None)
 
+    @cached_property
     def scratch_variables(self) -> set[Term]:
         """The temporaries that a turn sets. The prover does not carry them from one turn to the next."""
         changed = {v for statement in ir.walk(self.loop.body) for v in ir.assigned(statement) if not display_name(v)}
@@ -50,7 +52,7 @@ class Subject:
         return changed - earlier
 
     def require_state(self, *terms: Term) -> None:
-        if not self.scratch_variables().isdisjoint(t.free_variables(*terms)):
+        if not self.scratch_variables.isdisjoint(t.free_variables(*terms)):
             raise ValueError("the terms read a variable that has no value at the loop's head")
 
 

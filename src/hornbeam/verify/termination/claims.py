@@ -112,7 +112,7 @@ class TerminationClaims:
                 claim.reason, claim.advice = (_WAITS, "") if subject.loop.may_wait else self._why_open(decision, claim)
             # A file from before there were such claims has no entries for them, and an upgrade fails nothing.
             if decision.is_missing and not self._session.proofs.has_migrated_entries:
-                message = f"the proofs file has no entry that holds for `{claim.text}`"
+                message = reasons.no_entry(claim.text)
                 findings.differences.append(Diagnostic(self._file, claim.line, message, claim.column))
             yield site, Judged(claim, [decision.ranked.found.proof] if decision.ranked else [])
 
@@ -131,9 +131,9 @@ class TerminationClaims:
 
     def _why_open(self, decision: Decision, claim: Claim) -> tuple[str, str]:
         if decision.is_missing:
-            return "the proofs file has no answer that holds", ""
+            return reasons.NO_ANSWER, ""
         if decision.has_crashed:
-            return "the solver crashed, stalled or ran out of memory", ""
+            return reasons.CRASHED, ""
         if claim.lead:
             return "a direct call hangs here, and no way to it from an entry point was found or ruled out", ""
         turn = decision.turn

@@ -51,7 +51,7 @@ class Turn:
         self.execution, self.cut = execution, cut
         self._head = State(dict(cut.values), cut.heap, cut.entry.facts, cut)
         own = {v for s in ir.walk(subject.function.requires, subject.function.body) for v in ir.assigned(s)}
-        self._usable = (own | set(subject.function.parameters)) - subject.scratch_variables()
+        self._usable = (own | set(subject.function.parameters)) - subject.scratch_variables
         self._holders: dict[Term, Term] = {}
         for variable in sorted(cut.values, key=lambda v: (not display_name(v), display_name(v) != v.value)):
             if variable in self._usable and cut.values[variable].op is Op.VAR:
@@ -210,11 +210,11 @@ class Turn:
         """The same, with the invariants that need no solver."""
         return self._step(Reach.DIRECT)
 
-    def _step(self, reach: Reach, rich: bool = False) -> Term:
+    def _step(self, reach: Reach) -> Term:
         if self.cut.turn is None:
             return t.FALSE
         pairs = [*zip(self.state, self.before, strict=True), *zip(self.next_state, self.after, strict=True)]
-        return self._known(self.cut.turn, dict(pairs), reach, rich)
+        return self._known(self.cut.turn, dict(pairs), reach)
 
     def problem(self) -> Problem:
         """The loop on its own, for the solver."""
@@ -222,11 +222,11 @@ class Turn:
         here = self.relation(*self.state)
         return Problem([Clause((), entry, here), Clause([here], self.step, self.relation(*self.next_state))])
 
-    def _known(self, state: State, values: dict[Term, Term], reach: Reach = Reach.DIRECT, rich: bool = False) -> Term:
+    def _known(self, state: State, values: dict[Term, Term], reach: Reach = Reach.DIRECT) -> Term:
         """What holds of these values at that point, each under the name that is its key."""
         marks = {name: self.execution.symbols.fresh(name.sort) for name in values}
         goal = ~t.and_(*[t.eq(marks[name], value) for name, value in values.items()])
-        question = Question(self.execution, Obligation(goal, state.facts, state.origin), reach, rich)
+        question = Question(self.execution, Obligation(goal, state.facts, state.origin), reach, False)
         clauses = question.problem.clauses
         rules = Problem([clause for clause in clauses if clause.head], question.problem.relations)
         invariants = houdini.invariants(rules, _fewer(houdini.candidates(question))) or {}

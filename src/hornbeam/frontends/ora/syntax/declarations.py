@@ -76,8 +76,8 @@ class _FileParser(StatementParser):
         name, span = self.expect("name").text, self.since(start)
         if self.next.kind == "(":
             raise span.error("a contract cannot be generic")
-        body_start = self.expect("{").start + 1
-        return n.Contract(name, self.items("}"), body_start, span=span)
+        self.expect("{")
+        return n.Contract(name, self.items("}"), span=span)
 
     def _named_item(self, keyword: str, start: int) -> n.Declaration:
         name = self.expect("name").text

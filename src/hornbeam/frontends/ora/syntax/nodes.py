@@ -501,8 +501,6 @@ class Contract(Declaration):
     """Its span is `contract` and its name."""
 
     items: list[Node]
-    body_start: int
-    """The offset just after its opening brace."""
 
 
 def root_of(place: Expression) -> Expression:

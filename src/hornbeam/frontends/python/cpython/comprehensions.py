@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from hornbeam.frontends.python.cpython import (
     comparisons,
@@ -27,14 +27,13 @@ from hornbeam.frontends.python.cpython.values import Value
 from hornbeam.frontends.python.lower.loops import POSITION
 from hornbeam.frontends.python.lower.target import Items, Source
 from hornbeam.frontends.python.semantic import types as ty
+from hornbeam.frontends.python.semantic.scopes import Comprehension
 from hornbeam.frontends.python.semantic.types import Type
 from hornbeam.ir import program as ir
 from hornbeam.ir.builder import as_expression
 from hornbeam.ir.expressions import ProgramOp, as_integer, every, item, load
 from hornbeam.logic import terms as t
 from hornbeam.logic.terms import BOOL, Term
-
-Comprehension: TypeAlias = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
 class Walk(NamedTuple):
@@ -46,6 +45,11 @@ class Walk(NamedTuple):
     done: str
     head: ir.Body
     body: ir.Body
+
+    @property
+    def assigns(self) -> bool:
+        """Whether it has a `:=`, which sets a variable of the function around it."""
+        return any(isinstance(part, ast.NamedExpr) for part in ast.walk(self.node))
 
 
 def first_source(lower: Lowering, node: ast.expr) -> Source[Value]:
@@ -86,7 +90,7 @@ def _emit(lower: Lowering, walk: Walk, facts: Sequence[Term] = (), *, needs_inva
 
 def _formula(lower: Lowering, walk: Walk, terms: list[Term]) -> list[Term] | None:
     """What a turn works out, as terms in its counter, if the turn has no effects."""
-    if walk.source.turns is None or any(isinstance(part, ast.NamedExpr) for part in ast.walk(walk.node)):
+    if walk.source.turns is None or walk.assigns:
         return None
     found = [as_expression(walk.body, term) for term in terms]
     return [term for term in found if term is not None] if None not in found else None
@@ -190,7 +194,7 @@ def _at_turn(walk: Walk, term: Term, turn: Term) -> Term:
 
 def _same_each_turn(walk: Walk, term: Term | None) -> Term | None:
     """The term as it can be said outside the loop, if no turn can change it."""
-    if term is None or any(isinstance(part, ast.NamedExpr) for part in ast.walk(walk.node)):
+    if term is None or walk.assigns:
         return None
     statements = list(ir.walk(walk.head, walk.body))
     targets = [target for statement in statements for target in ir.assigned(statement)]
@@ -230,7 +234,7 @@ def _reaches_out(walk: Walk, result: Value) -> bool:
     """Whether a turn may change anything that was there before the result was made."""
     statements = list(ir.walk(walk.head, walk.body))
     made = {result.term, *(each.target for each in statements if isinstance(each, ir.New | ir.Choose))}
-    return any(isinstance(part, ast.NamedExpr) for part in ast.walk(walk.node)) or _has_effects(statements, made)
+    return walk.assigns or _has_effects(statements, made)
 
 
 def _has_effects(statements: list[ir.Statement], made: set[Term]) -> bool:

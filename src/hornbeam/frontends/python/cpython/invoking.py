@@ -13,6 +13,7 @@ from hornbeam.frontends.python.cpython.lowering import Lowering
 from hornbeam.frontends.python.cpython.values import Arguments, Value
 from hornbeam.frontends.python.semantic import types as ty
 from hornbeam.frontends.python.semantic.interface import Dispatch
+from hornbeam.frontends.python.semantic.scopes import parameters_of
 from hornbeam.frontends.python.semantic.symbols import FunctionInfo
 from hornbeam.frontends.python.semantic.types import Type
 from hornbeam.frontends.python.source_text import Located
@@ -83,7 +84,7 @@ def _bind(lower: Lowering, function: FunctionInfo, types: list[Type], arguments:
             given[parameter] = keywords.pop(parameter.arg)
     if (extra and not spec.vararg) or (keywords and not spec.kwarg):
         return None
-    parameters = filter(None, [*positional, spec.vararg, *spec.kwonlyargs, spec.kwarg])
+    parameters = parameters_of(function.node)
     values = []
     for parameter, type_ in zip(parameters, types, strict=True):
         if parameter in given:

@@ -8,6 +8,7 @@ import re._parser
 import warnings
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
 from hornbeam.frontends.python.cpython import constants, sequences
@@ -60,11 +61,13 @@ def _shortest(type_: Type, group: int = 0) -> int:
 
 def _narrowest(patterns: list[re.Pattern[Any]], group: int) -> int:
     """The fewest characters that the group can take up."""
-    widths = []
-    for pattern in patterns:
-        parsed = re._parser.parse(pattern.pattern, pattern.flags)
-        widths.append((parsed.state.groupwidths[group] if group else parsed.getwidth())[0])
-    return int(min(widths, default=0))
+    return min((_least_width(pattern, group) for pattern in patterns), default=0)
+
+
+@lru_cache(maxsize=256)
+def _least_width(pattern: re.Pattern[Any], group: int) -> int:
+    parsed = re._parser.parse(pattern.pattern, pattern.flags)
+    return int((parsed.state.groupwidths[group] if group else parsed.getwidth())[0])
 
 
 def bounds(lower: Lowering, match: Value) -> tuple[Term, Term]:
